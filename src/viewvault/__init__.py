@@ -1,0 +1,1 @@
+"""Keep a BigQuery project's views in git, both ways."""

@@ -1,0 +1,1 @@
+"""Views, routines and datasets: in files, in BigQuery, and between the two."""

@@ -1,0 +1,1 @@
+"""GoogleSQL as text. Pure: text in, values out."""

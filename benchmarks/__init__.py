@@ -1,0 +1,1 @@
+"""Speed measurements, and the server that they and the scale tests run on."""

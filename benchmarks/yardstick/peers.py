@@ -1,0 +1,64 @@
+"""Times other tools on the yardstick: python -m benchmarks.yardstick.peers PEER_PYTHON [VIEWS]."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from . import Server, Warehouse, populate
+
+PROJECT = "bench-proj"
+
+# The peers build a default client, which would go looking for real credentials.
+ANONYMOUS = f"""
+import google.auth, google.auth.credentials
+google.auth.default = lambda *a, **k: (google.auth.credentials.AnonymousCredentials(), "{PROJECT}")
+"""
+BQUP = "from bqup.main import main; main()", "-p", PROJECT, "-d", "out", "-f"
+MIGRATOR = (
+    "from dataform_view_migrator.cli import app; app()",
+    *("migrate-views", "--source-project", PROJECT, "--location", "US"),
+    *("--dest", ".", "--overwrite", "force", "--no-dry-run"),
+)
+# One job per view on 8 threads, as dbt deploys, from bqup's files. Order and start-up are free.
+REPLACE_ALL = (
+    """
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from google.cloud import bigquery
+client = bigquery.Client()
+statements = [path.read_text() for path in Path("out").rglob("*.sql")]
+list(ThreadPoolExecutor(8).map(client.query_and_wait, statements))
+""",
+)
+
+
+def run_peer(python: str, peer: tuple[str, ...], server: Server, folder: Path) -> float:
+    """Return the wall time of one whole run."""
+    code, *arguments = peer
+    started = time.monotonic()
+    subprocess.run(
+        [python, "-c", ANONYMOUS + code, *arguments],
+        env={**os.environ, "BIGQUERY_EMULATOR_HOST": server.url},
+        cwd=folder,
+        stdout=subprocess.DEVNULL,
+        check=True,
+    )
+    return time.monotonic() - started
+
+
+def main(python: str, views: str = "1000") -> None:
+    warehouse = Warehouse()
+    populate(warehouse, PROJECT, int(views))
+    peers = {"dataform-view-migrator": MIGRATOR, "bqup": BQUP, "replace all": REPLACE_ALL}
+    with Server(warehouse) as server, tempfile.TemporaryDirectory() as folder:
+        for name, peer in peers.items():
+            server.calls.clear()
+            seconds = run_peer(python, peer, server, Path(folder))
+            print(f"{name}: {seconds:.1f} s, {dict(+server.calls)}", flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

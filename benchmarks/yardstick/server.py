@@ -1,0 +1,207 @@
+"""Serves the Api on loopback, adding latency, quotas, faults and request counts."""
+
+import contextlib
+import json
+import random
+import re
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from .api import Api, Request
+from .warehouse import ApiError, Json, Warehouse
+
+# Seconds. A model, not a measurement: README.md says where each figure comes from.
+READ, WRITE, DRY_RUN, DDL, QUERY = 0.1, 0.4, 0.4, 1.0, 1.5
+BYTES_PER_SECOND = 20e6
+
+DATASET = "datasets/(?P<dataset>[^/]+)"
+NAME = "(?P<name>[^/:]+)"
+ROUTES = {
+    "datasets": {"GET": "datasets.list", "POST": "datasets.insert"},
+    DATASET: {"GET": "datasets.get", "PATCH": "datasets.patch", "DELETE": "datasets.delete"},
+    f"{DATASET}/tables": {"GET": "tables.list", "POST": "tables.insert"},
+    f"{DATASET}/tables/{NAME}": {
+        "GET": "tables.get",
+        "PATCH": "tables.patch",
+        "PUT": "tables.update",
+        "DELETE": "tables.delete",
+    },
+    f"{DATASET}/tables/{NAME}:getIamPolicy": {"POST": "tables.getIamPolicy"},
+    f"{DATASET}/tables/{NAME}:setIamPolicy": {"POST": "tables.setIamPolicy"},
+    f"{DATASET}/routines": {"GET": "routines.list", "POST": "routines.insert"},
+    f"{DATASET}/routines/{NAME}": {
+        "GET": "routines.get",
+        "PUT": "routines.update",
+        "DELETE": "routines.delete",
+    },
+    "jobs": {"POST": "jobs.insert"},
+    f"jobs/{NAME}": {"GET": "jobs.get"},
+    "queries": {"POST": "jobs.query"},
+    f"queries/{NAME}": {"GET": "jobs.getQueryResults"},
+}
+
+
+@dataclass
+class Faults:
+    error_rate: float = 0.0  # a 503 before the request takes effect
+    lost_reply_rate: float = 0.0  # the request takes effect, then the connection drops
+    denied_datasets: set[str] = field(default_factory=set)  # unlisted, and 403 by name
+    deny_jobs: bool = False  # the caller lacks bigquery.jobs.create
+    unreachable_locations: set[str] = field(default_factory=set)  # unlisted, and 503 by name
+    failing_listings: set[str] = field(default_factory=set)  # datasets whose tables.list is a 403
+
+
+def route(verb: str, path: str) -> tuple[str, dict[str, str]]:
+    for pattern, methods in ROUTES.items():
+        match = re.fullmatch(f"/bigquery/v2/projects/(?P<project>[^/]+)/{pattern}", path)
+        if match and verb in methods:
+            return methods[verb], {k: unquote(v) for k, v in match.groupdict().items()}
+    raise ApiError(400, "notImplemented", f"{verb} {path} is not modelled.")
+
+
+def latency(method: str, body: Json) -> float:
+    if method in ("jobs.insert", "jobs.query"):
+        config = body.get("configuration", {"query": body, "dryRun": body.get("dryRun")})
+        if config.get("dryRun"):
+            return DRY_RUN
+        return DDL if re.search(r"(?im)^\s*CREATE\b", config["query"]["query"]) else QUERY
+    return (
+        WRITE if method.endswith(("insert", "patch", "update", "delete", "setIamPolicy")) else READ
+    )
+
+
+class Server:
+    """Use as a context manager, and point BIGQUERY_EMULATOR_HOST at `url`."""
+
+    def __init__(self, warehouse: Warehouse, *, timed: bool = True) -> None:
+        self.api, self.timed, self.faults = Api(warehouse), timed, Faults()
+        self.calls: Counter[str] = Counter()  # by method, plus "writes" and "throttled"
+        self.before: Callable[[str, Request], None] | None = None  # given the method's name
+        self._buckets: dict[object, tuple[float, float]] = {}
+        self._lock, self._random = threading.Lock(), random.Random(0)
+        self._http = _Http(("127.0.0.1", 0), _Handler)
+        self._http.owner = self
+        self.url = f"http://127.0.0.1:{self._http.server_port}"
+
+    def __enter__(self) -> "Server":
+        self.api.sql.refresh()
+        threading.Thread(target=self._http.serve_forever, args=[0.02], daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.shutdown()
+        self._http.server_close()
+
+    def chance(self, rate: float) -> bool:
+        return self._random.random() < rate
+
+    def spend(self, key: object, count: int, seconds: int) -> None:
+        now = time.monotonic()
+        tokens, then = self._buckets.get(key, (count, now))
+        tokens = min(count, tokens + (now - then) * count / seconds)
+        if tokens < 1:
+            self.calls["throttled"] += 1
+            raise ApiError(403, "rateLimitExceeded", f"Exceeded rate limits: {key}")
+        self._buckets[key] = tokens - 1, now
+
+    def inject(self, method: str, request: Request) -> None:
+        """Raise the error that the faults call for, if any."""
+        faults = self.faults
+        location = self.api.store.datasets.get((request.project, request.dataset), {}).get(
+            "location"
+        )
+        if self.chance(faults.error_rate) or location in faults.unreachable_locations:
+            raise ApiError(503, "backendError", "The service is currently unavailable.")
+        if request.dataset in faults.denied_datasets:
+            raise ApiError(403, "accessDenied", f"Access Denied: Dataset {request.dataset}")
+        if method == "tables.list" and request.dataset in faults.failing_listings:
+            raise ApiError(403, "accessDenied", "Access Denied: bigquery.tables.list")
+        if method.startswith("jobs.") and faults.deny_jobs:
+            raise ApiError(403, "accessDenied", "Access Denied: bigquery.jobs.create")
+
+    def answer(self, method: str, request: Request, wait: float) -> Json:
+        faults = self.faults
+        with self._lock:
+            self.calls[method] += 1
+            if self.timed:
+                self.spend(method, 10 if method == "tables.insert" else 100, 1)
+                if method.endswith(("patch", "update")):
+                    self.spend((request.project, request.dataset, request.name), 5, 10)
+            if self.before:
+                self.before(method, request)
+            self.inject(method, request)
+            if method.startswith("jobs.") and wait == QUERY:
+                self.api.sql.unreachable = {name.lower() for name in faults.unreachable_locations}
+                self.api.sql.refresh()
+            before = self.api.store.version
+            reply: Json = getattr(self.api, method.replace(".", "_"))(request)
+            self.calls["writes"] += self.api.store.version != before
+        if method == "datasets.list":
+            items = [
+                item
+                for item in reply.pop("datasets", [])
+                if item["datasetReference"]["datasetId"] not in faults.denied_datasets
+                and item["location"] not in faults.unreachable_locations
+            ]
+            if items:
+                reply["datasets"] = items
+            if faults.unreachable_locations:
+                reply["unreachable"] = sorted(faults.unreachable_locations)
+        return reply
+
+
+class _Http(ThreadingHTTPServer):
+    request_queue_size = 512
+    owner: Server
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    server: _Http
+
+    def respond(self) -> None:
+        owner, started, url = self.server.owner, time.monotonic(), urlsplit(self.path)
+        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        try:
+            method, names = route(self.command, url.path)
+            request = Request(
+                names["project"],
+                names.get("dataset", ""),
+                names.get("name", ""),
+                dict(parse_qsl(url.query)),
+                body,
+                self.headers.get("If-Match"),
+            )
+            wait = latency(method, body)
+            status, reply = 200, owner.answer(method, request, wait)
+        except ApiError as error:
+            details = {"reason": error.reason, "message": str(error)}
+            status, wait = error.status, READ
+            reply = {"error": {"code": status, "message": str(error), "errors": [details]}}
+        payload = json.dumps(reply).encode()
+        if owner.timed:
+            time.sleep(max(0, started + wait + len(payload) / BYTES_PER_SECOND - time.monotonic()))
+        if owner.chance(owner.faults.lost_reply_rate):
+            self.close_connection = True
+            return
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(payload)))
+        self.end_headers()
+        self.wfile.write(payload)
+
+    do_GET = do_POST = do_PATCH = do_PUT = do_DELETE = respond
+
+    def handle(self) -> None:
+        with contextlib.suppress(ConnectionError):  # a client may be killed mid-request
+            super().handle()
+
+    def log_message(self, *_: Any) -> None:
+        pass

@@ -1,0 +1,121 @@
+"""Talks to the GitHub Actions runner. Off a runner, nothing here has any effect."""
+
+import io
+import os
+import re
+import sys
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import Literal, TextIO, cast
+
+MAX_SUMMARY_BYTES = 1024 * 1024 - 1
+_CUT = "\n\n… cut to fit GitHub's limit. The log has the rest.\n".encode()
+_MESSAGE = {"%": "%25", "\r": "%0D", "\n": "%0A"}
+_PROPERTY = _MESSAGE | {":": "%3A", ",": "%2C"}
+# The runner obeys `::` after the leading whitespace of a line, and `##[` anywhere.
+_MARKER = re.compile(r"(?:^|[\r\n])[^\S\r\n]*::|##\[")
+
+
+def on_runner() -> bool:
+    return os.environ.get("GITHUB_ACTIONS") == "true"
+
+
+def set_outputs(outputs: Mapping[str, object]) -> None:
+    """Set step outputs. Booleans become `true` and `false`, and None the empty string."""
+    if not (path := _runner_file("GITHUB_OUTPUT")):
+        return
+    with path.open("a", encoding="utf-8", newline="\n") as file:
+        for name, value in outputs.items():
+            text = str(value).lower() if isinstance(value, bool) else value
+            end = uuid.uuid4().hex  # no value can guess it, so none can set another output
+            file.write(f"{name}<<{end}\n{'' if text is None else text}\n{end}\n")
+
+
+def add_summary(markdown: str) -> None:
+    """Add to the job summary as much as fits: the runner drops a longer one whole."""
+    if not (path := _runner_file("GITHUB_STEP_SUMMARY")):
+        return
+    with path.open("ab") as file:
+        room, text = MAX_SUMMARY_BYTES - file.tell(), f"{markdown}\n".encode(errors="replace")
+        if len(text) <= room:
+            file.write(text)
+        elif room >= len(_CUT):
+            # Whole lines only, so that no escape or code span is left half open.
+            file.write(text[: room - len(_CUT)].rpartition(b"\n")[0] + _CUT)
+
+
+def annotate(
+    level: Literal["notice", "warning", "error"],
+    message: str,
+    file: str | os.PathLike[str] | None = None,
+    line: int | None = None,
+) -> None:
+    """Show a message on the run's page. It goes by stderr, which keeps stdout for results."""
+    if not on_runner():
+        return
+    place = ",".join(
+        f"{name}={str(value).translate(str.maketrans(_PROPERTY))}"
+        for name, value in (("file", file), ("line", line))
+        if value is not None
+    )
+    stream = sys.stderr
+    while isinstance(stream, _Defused):
+        stream = stream.restart_line()
+    command = f"{level} {place}".rstrip()
+    print(f"::{command}::{message.translate(str.maketrans(_MESSAGE))}", file=stream, flush=True)
+
+
+@contextmanager
+def commands_stopped() -> Iterator[None]:
+    r"""Keep what is printed on sys.stdout and sys.stderr from being obeyed as a workflow command.
+
+    The runner's own `stop-commands` cannot do this: on stdout it would corrupt JSON, and on
+    stderr it races with stdout, which the runner reads separately. So the markers are defused in
+    the text, as `:\u003a` and `##\u005b`. In JSON those can only fall inside a string, where they
+    decode to the original.
+    """
+    if not on_runner():
+        yield
+        return
+    out, err = (cast(TextIO, _Defused(stream)) for stream in (sys.stdout, sys.stderr))
+    with redirect_stdout(out), redirect_stderr(err):
+        yield
+
+
+def _runner_file(variable: str) -> Path | None:
+    path = os.environ.get(variable)
+    return Path(path) if path and on_runner() else None
+
+
+class _Defused(io.TextIOBase):
+    """A text stream that breaks command markers, even one that is split between writes."""
+
+    encoding = "utf-8"
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self._line = ""  # enough of the unfinished line to spot a marker
+
+    def write(self, text: str) -> int:
+        if not isinstance(text, str):  # click probes for a binary stream this way
+            raise TypeError("write() takes text")
+        seen = len(self._line)
+        whole = _MARKER.sub(lambda m: f"{m[0][:-1]}\\u{ord(m[0][-1]):04x}", self._line + text)
+        self._stream.write(whole[seen:])
+        line = whole[max(whole.rfind("\n"), whole.rfind("\r")) + 1 :]
+        self._line = line if len(line.lstrip()) < 3 else "." + line[-2:]
+        return len(text)
+
+    def flush(self) -> None:
+        self._stream.flush()
+
+    def close(self) -> None:
+        """Leave the real stream alone: it may be gone when this one is collected."""
+
+    def restart_line(self) -> TextIO:
+        """Return the real stream, at the start of a line."""
+        if self._line:
+            self.write("\n")
+        return self._stream

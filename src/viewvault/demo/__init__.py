@@ -1,0 +1,1 @@
+"""Tries viewvault on a local BigQuery emulator, with no Google account."""

@@ -1,0 +1,44 @@
+"""Runs the local-bigquery emulator for the length of a `with` block."""
+
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+
+from viewvault.errors import InputError, ViewvaultError
+
+
+@contextmanager
+def running_emulator(project: str) -> Iterator[str]:
+    """Yield the URL of an empty emulator, for BIGQUERY_EMULATOR_HOST."""
+    if sys.version_info[:2] != (3, 13) or not all(
+        map(find_spec, ("local_bigquery", "duckdb_extensions"))
+    ):
+        raise InputError(
+            "The emulator needs Python 3.13 and the `demo` extra. In a clone of viewvault, run "
+            "`uv run --python 3.13 --extra demo viewvault demo`, or install them with "
+            '`python3.13 -m pip install ".[demo]"`.'
+        )
+    with (
+        tempfile.TemporaryDirectory(prefix="viewvault-emulator-") as folder,
+        tempfile.TemporaryFile("w+", errors="replace") as log,
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", "viewvault.demo.launcher", project, folder],
+            stdin=subprocess.PIPE,  # the launcher exits when this closes, however we end
+            stdout=subprocess.PIPE,
+            stderr=log,
+            cwd=folder,
+            text=True,
+        ) as process,
+    ):
+        try:
+            assert process.stdout
+            if not (url := process.stdout.readline().strip()):
+                log.seek(0)
+                raise ViewvaultError(f"The emulator did not start:\n{log.read()[-2000:]}")
+            yield url
+        finally:
+            process.kill()
+            process.wait()

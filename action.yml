@@ -1,0 +1,81 @@
+name: viewvault
+description: Keep a BigQuery project's views in git, both ways.
+branding:
+  icon: archive
+  color: blue
+
+inputs:
+  command:
+    description: Any viewvault command line, less the word `viewvault`. No shell reads it.
+    default: export --push
+  token:
+    description: Serves pull requests, and git too if the checkout kept no credentials.
+    default: ${{ github.token }}
+  path:
+    description: The checkout to work in, relative to the workspace.
+    default: .
+  project:
+    description: The BigQuery project. If empty, the command finds it as it does in a terminal.
+    default: ""
+
+outputs:
+  changed:
+    description: "`true` if anything changed, otherwise `false`."
+    value: ${{ steps.run.outputs.changed }}
+  added:
+    description: How many objects were added.
+    value: ${{ steps.run.outputs.added }}
+  updated:
+    description: How many objects were updated.
+    value: ${{ steps.run.outputs.updated }}
+  removed:
+    description: How many objects were removed.
+    value: ${{ steps.run.outputs.removed }}
+  conflicts:
+    description: How many objects changed both in git and in BigQuery.
+    value: ${{ steps.run.outputs.conflicts }}
+  commit:
+    description: The hash of the new commit, if one was made.
+    value: ${{ steps.run.outputs.commit }}
+  pull-request:
+    description: The URL of the pull request, if one is open.
+    value: ${{ steps.run.outputs.pull-request }}
+
+runs:
+  using: composite
+  steps:
+    - id: uv
+      uses: astral-sh/setup-uv@20cfd1bf945f4377ade1205e4dbc17946fc9a30d # v10.0.1
+      with:
+        version: 0.14.0
+        working-directory: ${{ github.action_path }}
+        enable-cache: false
+        add-problem-matchers: false
+
+    - id: install
+      name: Install viewvault
+      shell: bash
+      working-directory: ${{ github.action_path }}
+      env:
+        UV: ${{ steps.uv.outputs.uv-path }}
+        VENV: ${{ runner.temp }}/viewvault
+        UV_NO_CONFIG: "1"
+      run: |
+        unset UV_CONFIG_FILE UV_CONSTRAINT UV_EXCLUDE UV_EXCLUDE_NEWER UV_OVERRIDE UV_REQUIRE_HASHES
+        "$UV" venv --quiet --clear --no-project --python '>=3.11,<3.14' "$VENV"
+        "$UV" pip sync --quiet --python "$VENV" --require-hashes requirements/action.txt
+        "$UV" pip install --quiet --python "$VENV" --no-index --no-cache .
+        echo "python=$("$UV" python find --no-project "$VENV")" >> "$GITHUB_OUTPUT"
+
+    - id: run
+      name: Run viewvault
+      shell: bash
+      env:
+        PYTHON: ${{ steps.install.outputs.python }}
+        INPUT_COMMAND: ${{ inputs.command }}
+        INPUT_TOKEN: ${{ inputs.token }}
+        INPUT_PATH: ${{ inputs.path }}
+        INPUT_PROJECT: ${{ inputs.project }}
+      # -I keeps the workspace and the caller's PYTHONPATH off the import path.
+      run: |
+        "$PYTHON" -I -u -X utf8 -m viewvault.cli.action

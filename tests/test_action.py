@@ -1,0 +1,217 @@
+"""action.yml under act, and its entry point. Only the package index is reached."""
+
+import base64
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+from unittest import mock
+
+import pytest
+import yaml
+from google.auth.credentials import AnonymousCredentials
+from google.cloud import bigquery
+
+from viewvault.cli import action
+from viewvault.demo.emulator import running_emulator
+
+ROOT = Path(__file__).parent.parent
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+TOKEN = "not-a-real-token"
+
+
+@pytest.fixture(autouse=True)
+def environment(tmp_path, monkeypatch):
+    """Hide the variables of a real runner and the user's git settings, and undo `prepare`."""
+    prefixes = "GITHUB_", "GH_", "GIT_CONFIG", "RUNNER_", "ACTIONS_", "VIEWVAULT_", "GOOGLE_"
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(prefixes)}
+    kept |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    monkeypatch.chdir(tmp_path)
+    with mock.patch.dict(os.environ, kept, clear=True):
+        yield
+
+
+def git(*args):
+    return subprocess.check_output(["git", *map(str, args)], text=True).strip()
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+
+
+@pytest.fixture
+def remote(tmp_path):
+    """A repository whose own Python set-up would break any installation that heeded it."""
+    seed = tmp_path / "seed"
+    write(seed / "uv.toml", 'required-version = "==0.0.1"\n')
+    write(seed / ".python-version", "2.7\n")
+    write(seed / "click.py", "raise SystemExit('imported from the workspace')\n")
+    git("init", "--initial-branch=main", seed)
+    git("-C", seed, "add", ".")
+    git("-C", seed, "-c", "user.name=A", "-c", "user.email=a@example.com", "commit", "-m", "Start")
+    git("clone", "--bare", seed, tmp_path / "remote.git")
+    return tmp_path / "remote.git"
+
+
+@pytest.fixture
+def run_action(tmp_path, remote):
+    """Return a function that runs the action in a fresh shallow clone and gives its outputs."""
+    ours, stand_in, outputs = tmp_path / "action", tmp_path / "setup-uv", tmp_path / "outputs.json"
+    for folder in "src", "requirements":
+        shutil.copytree(ROOT / folder, ours / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    for file in "action.yml", "pyproject.toml", "README.md", "LICENSE":
+        shutil.copy(ROOT / file, ours)
+    setup_uv = {
+        "name": "Stand-in for setup-uv",
+        "outputs": {"uv-path": {"value": os.environ.get("UV") or shutil.which("uv")}},
+        "runs": {"using": "composite", "steps": [{"run": "true", "shell": "bash"}]},
+    }
+    write(stand_in / "action.yml", yaml.safe_dump(setup_uv))
+
+    def run(env, **inputs):
+        steps = [
+            {"uses": "actions/checkout@v7"},  # act copies the folder instead
+            {"id": "it", "uses": "acme/viewvault@v1", "with": inputs},
+            {
+                "run": 'echo "$OUTPUTS" > "$FILE"',
+                "env": {"OUTPUTS": "${{ toJSON(steps.it.outputs) }}", "FILE": str(outputs)},
+            },
+        ]
+        job = {"runs-on": "ubuntu-latest", "env": env, "steps": steps}
+        write(tmp_path / "workflow.yml", yaml.safe_dump({"on": "push", "jobs": {"backup": job}}))
+        clone = tmp_path / "clone"
+        shutil.rmtree(clone, ignore_errors=True)
+        git("clone", "--depth=1", remote.as_uri(), clone)
+        result = subprocess.run(
+            [
+                Path(sys.executable).with_name("act"),
+                f"--workflows={tmp_path / 'workflow.yml'}",
+                "--platform=ubuntu-latest=-self-hosted",
+                f"--action-cache-path={tmp_path / 'act'}",
+                f"--local-repository=acme/viewvault@v1={ours}",
+                f"--local-repository={ACTION['runs']['steps'][0]['uses']}={stand_in}",
+                f"--secret=GITHUB_TOKEN={TOKEN}",
+                *("--action-offline-mode", "--pull=false", "--container-daemon-socket=-"),
+                *("--no-cache-server", "--cache-server-addr=127.0.0.1"),
+                "--artifact-server-addr=127.0.0.1",
+            ],
+            cwd=clone,
+            env=os.environ | {"ACT_DISABLE_VERSION_CHECK": "1", "UV_PYTHON_DOWNLOADS": "never"},
+            capture_output=True,
+            text=True,
+        )
+        assert result.returncode == 0, result.stdout + result.stderr
+        return json.loads(outputs.read_text())
+
+    return run
+
+
+def test_the_first_run_pushes_and_the_second_does_nothing(run_action, remote):
+    with running_emulator("p-1") as url:
+        client = bigquery.Client(
+            "p-1", AnonymousCredentials(), client_options={"api_endpoint": url}
+        )
+        client.query_and_wait("CREATE SCHEMA sales; CREATE VIEW sales.one AS select 1 as n")
+        env = {"BIGQUERY_EMULATOR_HOST": url, "PYTHONPATH": "."}
+
+        first = run_action(env, project="p-1")
+        refs = git("-C", remote, "show-ref")
+        second = run_action(env, project="p-1")
+
+    assert first.keys() == ACTION["outputs"].keys()
+    assert (first["changed"], first["commit"]) == ("true", git("-C", remote, "rev-parse", "main"))
+    assert int(first["added"]) > 0
+    assert "`p-1.sales.one`" in git("-C", remote, "show", "main:views/sales/one.sql")
+    assert (second["changed"], second["added"], second["commit"]) == ("false", "0", "")
+    assert git("-C", remote, "show-ref") == refs
+
+
+def prepare(**inputs):
+    os.environ.update({f"INPUT_{name.upper()}": value for name, value in inputs.items()})
+    return action.prepare()
+
+
+def test_inputs_become_arguments_and_variables(tmp_path):
+    (tmp_path / "backup").mkdir()
+    args = prepare(command="export 'a.b c'\n  $(id); *", path="backup", project="p-1", token=TOKEN)
+    assert args == ["export", "a.b c", "$(id);", "*"]
+    assert Path.cwd() == tmp_path / "backup"
+    assert (os.environ["VIEWVAULT_PROJECT"], os.environ["GITHUB_TOKEN"]) == ("p-1", TOKEN)
+
+
+def test_empty_inputs_set_nothing():
+    before = dict(os.environ)
+    prepare(command="export", path="", project="", token="")
+    assert os.environ == before
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("command", "export 'a"), ("command", " "), ("path", "missing")]
+)
+def test_a_bad_input_is_named(capsys, name, value):
+    os.environ.update({"INPUT_COMMAND": "export", f"INPUT_{name.upper()}": value})
+    os.environ["GITHUB_ACTIONS"] = "true"
+    with pytest.raises(SystemExit) as stop:
+        action.run()
+    assert stop.value.code == 2
+    assert capsys.readouterr().err.startswith(f"::error::The `{name}` input")
+
+
+class GitHost(BaseHTTPRequestHandler):
+    """Serves an empty repository to anyone who signs in, and notes how they did."""
+
+    def do_GET(self):
+        credentials = self.headers.get_all("Authorization", [])
+        self.server.seen.add(tuple(credentials))
+        self.send_response(200 if credentials else 401)
+        self.send_header("WWW-Authenticate", 'Basic realm="git"')
+        self.send_header("Content-Type", "application/x-git-upload-pack-advertisement")
+        self.end_headers()
+        self.wfile.write(b"001e# service=git-upload-pack\n00000000")
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def host():
+    with HTTPServer(("127.0.0.1", 0), GitHost) as server:
+        server.seen, server.url = set(), f"http://127.0.0.1:{server.server_port}"
+        os.environ.update(GITHUB_SERVER_URL=server.url, GIT_TERMINAL_PROMPT="0")
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_git_gets_the_token_and_stores_it_nowhere(host, tmp_path):
+    git("init")
+    git("config", "credential.helper", f"store --file={tmp_path / 'stored'}")
+    os.environ.update(GIT_CONFIG_COUNT="1", GIT_CONFIG_KEY_0="a.b", GIT_CONFIG_VALUE_0="theirs")
+    prepare(command="export", token=TOKEN)
+    git("ls-remote", f"{host.url}/acme/views")
+    basic = base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode()
+    assert host.seen == {(), (f"Basic {basic}",)}
+    assert not (tmp_path / "stored").exists()
+    assert TOKEN not in git("config", "--list")
+    assert git("config", "a.b") == "theirs"
+
+
+def test_credentials_that_the_checkout_kept_are_the_only_ones_sent(host):
+    git("init")
+    git("config", f"http.{host.url}/.extraheader", "AUTHORIZATION: basic kept")
+    prepare(command="export", token=TOKEN)
+    git("ls-remote", f"{host.url}/acme/views")
+    assert host.seen == {("basic kept",)}
+
+
+def test_another_host_never_gets_the_token(host):
+    os.environ["GITHUB_SERVER_URL"] = "https://github.example"
+    prepare(command="export", token=TOKEN)
+    with pytest.raises(subprocess.CalledProcessError):
+        git("ls-remote", f"{host.url}/acme/views")
+    assert host.seen == {()}

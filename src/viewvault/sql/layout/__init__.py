@@ -1,6 +1,6 @@
 """Lays out SQL by moving whitespace between tokens, and nothing else.
 
-`atoms` reads the text, `syntax` has sqlfluff parse it, `rules` says where lines may break,
+`atoms` reads the text, `script` and `syntax` parse it, `rules` says where lines may break,
 `printer` writes them, and `formatter` checks the result. `batch` shares the work among cores.
 """
 

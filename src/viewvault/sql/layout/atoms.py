@@ -54,7 +54,7 @@ def read_atoms(sql: str) -> list[Atom]:
         if kind == "comment":
             comments.append(Comment(_LINE_END.sub("\n", text), line_ends if i else 1))
         else:
-            if kind in _NAME_PARTS:
+            if kind in _NAME_PARTS and text.upper() != "END":  # as in `CASE … END.*`
                 stop = _name_stop(tokens, i, previous in _BEFORE_TABLE)
                 kind = "path" if stop > i + 1 else kind
             elif text == ".":
@@ -116,7 +116,8 @@ def _name_stop(tokens: list[Token], first: int, is_table: bool) -> int:
     is_wildcard = (
         tokens[longest].text == "*"
         and _touch(tokens, longest)
-        and longest > first + 1
-        and (is_table or tokens[longest - 1].text.endswith("_"))
+        and (is_table or (longest > first + 1 and tokens[longest - 1].text.endswith("_")))
+        and tokens[longest + 1].kind != "number"
+        and not (_touch(tokens, longest + 1) and tokens[longest + 1].text not in ("", *",);"))
     )
     return longest + is_wildcard

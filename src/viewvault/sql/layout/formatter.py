@@ -4,7 +4,8 @@ from viewvault.sql.layout.atoms import Atom, read_atoms
 from viewvault.sql.layout.model import Form, Layout, LayoutError, Style
 from viewvault.sql.layout.printer import print_atoms
 from viewvault.sql.layout.rules import make_plan
-from viewvault.sql.layout.syntax import parse
+from viewvault.sql.layout.script import parse_script
+from viewvault.sql.layout.syntax import Parser
 from viewvault.sql.tokens import essence
 
 # BigQuery allows a view 256K characters. The lower reading of "K" is the safe one.
@@ -17,6 +18,8 @@ def lay_out(sql: str, form: Form, style: Style) -> Layout:
         return Layout(_formatted(sql, form, style))
     except LayoutError as error:
         return Layout(sql, str(error))
+    except Exception as error:  # a fault in the formatter must not stop a backup
+        return Layout(sql, f"the formatter failed with {error!r}; please report this")
 
 
 def _formatted(sql: str, form: Form, style: Style) -> str:
@@ -25,14 +28,18 @@ def _formatted(sql: str, form: Form, style: Style) -> str:
     atoms = read_atoms(sql)
     if len(atoms) == 1:
         raise LayoutError("it holds no SQL")
-    plan = make_plan(parse(sql, atoms, form), atoms, style)
-    text = print_atoms(atoms, plan, style, margin=int(form == "expression"))
+    parser = Parser(sql, atoms)
+    is_expression = form == "expression"
+    root = parser.expression(0, len(atoms) - 2) if is_expression else parse_script(parser, atoms)
+    text = print_atoms(atoms, make_plan(root, atoms, style), style, margin=int(is_expression))
     if len(text) > MAX_LENGTH:
         raise LayoutError(f"formatting would take it past {MAX_LENGTH:,} characters")
-    if text != sql and (essence(text) != essence(sql) or _texts(read_atoms(text)) != _texts(atoms)):
+    if text != sql and not _is_same_sql(text, sql, atoms):
         raise LayoutError("formatting would change more than its whitespace")
     return text
 
 
-def _texts(atoms: list[Atom]) -> list[str]:
-    return [atom.text for atom in atoms]
+def _is_same_sql(text: str, sql: str, atoms: list[Atom]) -> bool:
+    """Same tokens and comments in the same order, and no name or operator parted or joined."""
+    before, after = [atom.text for atom in atoms], [atom.text for atom in read_atoms(text)]
+    return essence(text) == essence(sql) and before == after

@@ -27,7 +27,7 @@ class Group:
 class Break(NamedTuple):
     group: Group
     indent: int
-    lazy: bool = False  # taken only if the text up to the next break does not fit
+    lazy_until: int = 0  # if set, taken only when that helps the atoms up to this one to fit
     blank: bool = False  # leaves an empty line
     closes: bool = False  # comments before it belong to the block that it ends
 

@@ -1,4 +1,4 @@
-"""Writes atoms and comments in their order, taking the breaks that a plan and the width call for."""
+"""Writes atoms and comments in order, taking the breaks that a plan and the width call for."""
 
 import sys
 from bisect import bisect_right
@@ -43,7 +43,7 @@ class _Page:
         if not atom.text:
             return
         if where or atom.follows_line_end:
-            keeps_blank = atom.after_blank and not (where and (where.closes or where.lazy))
+            keeps_blank = atom.after_blank and not (where and (where.closes or where.lazy_until))
             self.new_line(level, blank=blank or keeps_blank)
         elif spaced and len(self.parts) > 1:
             self.write(" ")
@@ -61,7 +61,7 @@ class _Ruler:
             if atom.follows_line_end:
                 forced.add(i)
             elif atom.comments:
-                widths[i] += sum(len(comment.text) + 1 for comment in atom.comments)
+                widths[i - 1] += sum(len(comment.text) + 1 for comment in atom.comments)
         self.offsets = [0, *accumulate(widths)]
         self.forced = [*sorted(forced), len(atoms)]
         self.stops = sorted({*forced, *plan.breaks, len(atoms) - 1})
@@ -74,20 +74,35 @@ class _Ruler:
         width = self.offsets[stop] - self.offsets[first] - (first not in self.tight)
         return column + width <= self.limit
 
+    def gains_by_break(self, first: int, last: int, column: int, next_column: int) -> bool:
+        """Whether the run cannot even start here, or is whole only on the next line."""
+        if self.fits(first, last, column):
+            return False
+        return self.fits(first, last, next_column) or not self.fits(first, first, column)
+
 
 def print_atoms(atoms: list[Atom], plan: Plan, style: Style, margin: int) -> str:
     page, ruler = _Page(style, margin), _Ruler(atoms, plan, style)
     levels: dict[Group, int] = {}  # of the groups that split
     flat_until = -1
+    planned = margin  # the level of the last break that no comment forced
     for i, atom in enumerate(atoms):
         spaced = i not in plan.tight
         where = plan.breaks.get(i)
         if where and where.group in levels:
             level = levels[where.group] + where.indent
-            if where.lazy and not atom.follows_line_end and ruler.fits(i, i, page.column + spaced):
+            if (
+                not where.lazy_until
+                or atom.follows_line_end
+                or ruler.gains_by_break(
+                    i, where.lazy_until, page.column + spaced, level * page.step
+                )
+            ):
+                planned = level
+            else:
                 where = None
         else:
-            where, level = None, page.level + 1 if i and atom.text else margin
+            where, level = None, planned + 1 if i and atom.text else margin
         page.gap(atom, where, level, spaced=spaced)
         if i > flat_until:
             for group in plan.groups.get(i, ()):

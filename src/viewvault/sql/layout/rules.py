@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from viewvault.sql.layout.atoms import Atom
 from viewvault.sql.layout.model import Style
-from viewvault.sql.layout.plan import Break, Group, Plan, Split
+from viewvault.sql.layout.plan import Break, Plan, Split
 from viewvault.sql.layout.syntax import Node
 
 _QUERIES = {
@@ -27,10 +27,9 @@ _CLAUSE_WORDS = {
     *("WHERE", "GROUP", "AND", "ORDER", "BY", "HAVING", "QUALIFY", "WINDOW", "PARTITION"),
     *("AGGREGATE", "EXTEND", "SET", "VALUES", "SELECT", "FROM"),
 }
-_HUG_PREVIOUS = {
-    *("FunctionContents", "ArrayFunctionContents", "DateTimeFunctionContents"),
-    *("ArrayAccessor", "BracketedArguments"),
-}
+_HUG_PREVIOUS = ("FunctionContents", "ArrayAccessor", "BracketedArguments")
+# sqlfluff takes these for functions when a bracket follows.
+_NOT_FUNCTIONS = {"ANY", "SOME", "ALL", "NOT", "EXISTS", "DISTINCT"}
 _COMPARISON = 2
 _PRECEDENCE = {
     "OR": 0,
@@ -48,10 +47,10 @@ def make_plan(root: Node, atoms: list[Atom], style: Style) -> Plan:
     todo = [(root, root)]
     while todo:
         node, parent = todo.pop()
-        if node.kind in _HUG_PREVIOUS:
+        if node.kind.endswith(_HUG_PREVIOUS) and rules.words[node.first - 1] not in _NOT_FUNCTIONS:
             rules.plan.tight.add(node.first)
         if node.children:
-            rules.rule_for(node, parent)(node, parent)
+            rules.rule_for(node)(node, parent)
             todo += [(child, node) for child in node.children]
         elif node.kind in ("sign_indicator", "tilde") and atoms[node.first + 1].text != "-":
             rules.plan.tight.add(node.first + 1)
@@ -78,19 +77,14 @@ class _Rules:
             "WhenClause": self.when,
             "WindowSpecification": self.query,
             "MergeMatch": self.query,
-            "Root": self.block,
+            "SelectClauseElement": self.column,
+            "CallStatement": self.call,
+            "Block": self.block,
         }
 
-    def rule_for(self, node: Node, parent: Node) -> Callable[[Node, Node], None]:
-        if rule := self.by_kind.get(node.kind):
-            return rule
-        if node.kind.endswith(("Statements", "StatementList")) or any(
-            child.kind.endswith(("Statements", "StatementList")) for child in node.children
-        ):
-            return self.block
-        if node.kind.endswith("Statement"):
-            return self.statement
-        return self.brackets
+    def rule_for(self, node: Node) -> Callable[[Node, Node], None]:
+        fallback = self.statement if node.kind.endswith("Statement") else self.brackets
+        return self.by_kind.get(node.kind, fallback)
 
     def punctuation(self) -> None:
         tight = self.plan.tight
@@ -106,10 +100,8 @@ class _Rules:
                 tight.update((i, i + 1))
             elif text in ("(", "["):
                 tight.add(i + 1)
-                if self.atoms[i - 1].kind == "close_type" or self.words[i - 1] in (
-                    "ARRAY",
-                    "STRUCT",
-                ):
+                is_typed = self.atoms[i - 1].kind == "close_type"
+                if is_typed or self.words[i - 1] in ("ARRAY", "STRUCT", "OPTIONS"):
                     tight.add(i)
 
     def commas(self, node: Node) -> list[int]:
@@ -164,6 +156,12 @@ class _Rules:
             if comma < node.last:
                 self.break_at_comma(comma, Break(group, 1))
 
+    def column(self, node: Node, parent: Node) -> None:
+        alias = node.children[-1]
+        if alias.kind == "AliasExpression" and self.words[alias.first] == "AS":
+            group = self.plan.group(node.first, node.last)
+            self.breaks[alias.first] = Break(group, 1, lazy_until=alias.last)
+
     def joins(self, node: Node, parent: Node) -> None:
         joins = [child for child in node.children[1:] if child.kind == "JoinClause"]
         if joins:
@@ -204,25 +202,27 @@ class _Rules:
                 level, in_between = _COMPARISON, False
             in_between = in_between or word == "BETWEEN"
             operators.append((at - (self.words[at - 1] == "NOT"), level))
-        self.chain(node.first, node.last, operators)
-        self.brackets(node, parent)
+        # At the level of its neighbours, the rest of a column would look like another column.
+        self.chain(node.first, node.last, operators, indents=parent.kind == "SelectClauseElement")
 
-    def chain(self, first: int, last: int, operators: list[tuple[int, int]]) -> None:
+    def chain(
+        self, first: int, last: int, operators: list[tuple[int, int]], *, indents: bool = False
+    ) -> None:
         """Break before the loosest operators, then treat each operand likewise."""
         if not operators:
             return
         loosest = min(level for _, level in operators)
-        group = self.plan.group(first, last, hangs=loosest != _COMPARISON)
         is_comparison = loosest == _COMPARISON
+        indents = indents or is_comparison
+        group = self.plan.group(first, last, hangs=not indents)
         inner: list[tuple[int, int]] = []
         for at, level in operators:
             if level > loosest:
                 inner.append((at, level))
                 continue
-            self.breaks[at] = Break(group, int(is_comparison), lazy=is_comparison)
-            self.chain(first, at - 1, inner)
-            first, inner = at, []
-            first += 1
+            self.breaks[at] = Break(group, int(indents), lazy_until=last if is_comparison else 0)
+            self.chain(first, at - 1, inner, indents=indents and first == group.first)
+            first, inner = at + 1, []
         self.chain(first, last, inner)
 
     def brackets(self, node: Node, parent: Node) -> None:
@@ -230,7 +230,7 @@ class _Rules:
         children = node.children
         opener = children[0]
         is_bracket = self.words[opener.first] in ("(", "[") or opener.kind == "start_angle_bracket"
-        if not is_bracket or opener.children or len(children) < 3:
+        if not is_bracket or opener.first < opener.last or len(children) < 3:
             return
         inside = children[1:-1]
         if self.hugs(node, inside):
@@ -244,7 +244,7 @@ class _Rules:
         fills = len(commas) > 3 and all(self.is_short_literal(child) for child in inside)
         for comma in commas:
             if comma + 1 < node.last:
-                self.break_at_comma(comma, Break(group, 1, lazy=fills))
+                self.break_at_comma(comma, Break(group, 1, lazy_until=comma + 1 if fills else 0))
         for child in inside[1:]:
             if child.kind in _TAILS or self.words[child.first] == "FOR":
                 self.breaks[child.first] = Break(group, 1)
@@ -279,11 +279,11 @@ class _Rules:
             group = self.plan.group(node.first, node.last, Split.ALWAYS)
             self.breaks.update(dict.fromkeys(starts, Break(group, 0)))
 
+    def call(self, node: Node, parent: Node) -> None:
+        self.plan.tight.add(node.children[-1].first)
+
     def block(self, node: Node, parent: Node) -> None:
-        """Statements, one a line, and the keywords of the block that holds them."""
         group = self.plan.group(node.first, node.last, Split.ALWAYS)
         for before, child in pairwise(node.children):
-            if child.kind.endswith(("Statements", "StatementList")):
-                self.breaks[child.first] = Break(group, 1)
-            elif self.words[before.last] == ";":
-                self.breaks[child.first] = Break(group, 0, closes=bool(before.children))
+            indent = int(child.kind == "Block")
+            self.breaks[child.first] = Break(group, indent, closes=before.kind == "Block")

@@ -1,32 +1,29 @@
-"""Has sqlfluff's Rust parser find the structure of a list of atoms.
+"""Has sqlfluff's Rust parser find the structure of a run of atoms.
 
 The parser sees a skeleton with no comments, literals or quoted names, so nothing in them can
 steer it. Only its match result is read: importing sqlfluff's Python half takes longer than
 formatting a typical run's views.
 """
 
-from collections.abc import Iterator
 from functools import cache
 from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
 from viewvault.sql.layout.atoms import Atom
-from viewvault.sql.layout.model import Form, LayoutError
+from viewvault.sql.layout.model import LayoutError
 from viewvault.sql.tokens import line_of
 
 if TYPE_CHECKING:
-    from sqlfluffrs import RsLexer, RsMatchResult
+    from sqlfluffrs import RsLexer, RsMatchResult, RsToken
 
+MAX_ATOMS = 100_000
 MAX_NESTING = 100
 # Counting steps rather than seconds gives the same answer on every machine.
 _STEPS_PER_ATOM = 400
 _SPARE_STEPS = 200_000
-_WRAPPERS: dict[Form, tuple[str, str]] = {
-    "query": ("", ""),
-    "expression": ("SELECT(", ")"),
-    "script": ("CREATE PROCEDURE p()", ""),
-}
 _STAND_INS = {"string": "''", "number": "1", "quoted": "x", "parameter": "@p"}
+# Any other symbol may belong to a template or a name, where a space would do harm.
+_SYMBOLS = {*"()[],;:?+-*/&|^~=<>", "<=", ">=", "!=", "<>", "<<", ">>", "||", "|>", "=>", "->"}
 
 
 class Node(NamedTuple):
@@ -36,63 +33,83 @@ class Node(NamedTuple):
     children: list["Node"]
 
 
-def parse(sql: str, atoms: list[Atom], form: Form) -> Node:
-    from sqlfluffrs import RsParseError, RsParser
+class Parser:
+    def __init__(self, sql: str, atoms: list[Atom]) -> None:
+        _check_limits(atoms)
+        self.sql = sql
+        self.atoms = atoms
 
-    _check_nesting(atoms)
-    count = len(atoms) - 1
-    prefix, suffix = _WRAPPERS[form]
-    shown = [(-1, word) for word in prefix.split()]
-    shown += _skeleton(atoms)
-    shown += [(count, word) for word in suffix.split()]
-    tokens = _lexer()._lex(" ".join(text for _, text in shown))[0][:-1]
-    spaces = [token.raw == " " for token in tokens]
-    # A match may begin or end on a space, which belongs to neither neighbour.
-    words = list(accumulate(spaces))
-    firsts = [shown[word][0] for word in words]
-    lasts = [shown[word - space][0] for word, space in zip(words, spaces, strict=True)]
+    def statement(self, first: int, last: int) -> Node:
+        return self._parse(first, last, self._skeleton(first, last))
 
-    def unparsable(token: int) -> LayoutError:
-        atom = atoms[max(firsts[min(token, len(firsts) - 1)], 0)]
-        line = line_of(sql, atom.start)
-        return LayoutError(f"sqlfluff cannot parse it from line {line}, at {atom.text[:30]!r}")
+    def expression(self, first: int, last: int) -> Node:
+        shown = [(first - 1, "SELECT("), *self._skeleton(first, last), (last + 1, ")")]
+        return self._parse(first, last, shown)
 
-    steps = _SPARE_STEPS + _STEPS_PER_ATOM * count
-    parser = RsParser("bigquery", max_parser_iterations=steps, parser_warn_threshold=steps + 1)
-    try:
-        whole = parser.parse_match_result_from_tokens(tokens)
-    except RsParseError as error:
-        if "iteration" in str(error):
-            raise LayoutError("it is too complex for sqlfluff to parse") from error
-        raise unparsable(getattr(error, "pos", 0)) from error
-    except BaseException as error:
-        if type(error).__name__ != "PanicException":  # Rust's, which cannot be imported
-            raise
-        raise LayoutError("sqlfluff's parser failed on it") from error
-    if whole.matched_slice[1] < len(tokens):
-        raise unparsable(whole.matched_slice[1])
+    def _skeleton(self, first: int, last: int) -> list[tuple[int, str]]:
+        """Return the index of each atom that the parser should see, and what it sees instead."""
+        shown = []
+        for i in range(first, last + 1):
+            atom = self.atoms[i]
+            if atom.kind == "symbol" and atom.text not in _SYMBOLS:
+                raise self._unparsable(i)
+            if text := _stand_in(self.atoms, i):
+                shown.append((i, text))
+        if not shown:
+            raise self._unparsable(first)
+        return shown
 
-    root = Node("Root", 0, count - 1, [])
-    todo: list[tuple[RsMatchResult, Node]] = [(whole, root)]
-    while todo:
-        match, parent = todo.pop()
-        start, stop = match.matched_slice
-        if start == stop:
-            continue
-        first, last, name = firsts[start], lasts[stop - 1], match.matched_class
-        if name == "UnparsableSegment":
-            raise unparsable(start)
-        if name and 0 <= first <= last < count:  # else a mere sequence, or the wrapper
-            kind = name.removesuffix("Segment")
-            if stop - start == 1 and (types := match.instance_types):
-                kind = types[0]
-            node = Node(kind, first, last, [])
-            parent.children.append(node)
-            if first == last:
+    def _parse(self, first: int, last: int, shown: list[tuple[int, str]]) -> Node:
+        tokens = _lexer()._lex(" ".join(text for _, text in shown))[0][:-1]
+        spaces = [token.raw == " " for token in tokens]
+        words = list(accumulate(spaces))
+        # A match may begin or end on a space, which belongs to neither neighbour.
+        starts = [shown[word][0] for word in words]
+        ends = [shown[word - space][0] for word, space in zip(words, spaces, strict=True)]
+        whole = self._match(tokens, starts)
+        root = Node("Line", first, last, [])
+        todo = [(whole, root)]
+        while todo:
+            match, parent = todo.pop()
+            start, stop = match.matched_slice
+            if start == stop:
                 continue
-            parent = node
-        todo += [(child, parent) for child in reversed(match.child_matches)]
-    return root
+            left, right, name = starts[start], ends[stop - 1], match.matched_class
+            if name == "UnparsableSegment":
+                raise self._unparsable(max(left, first))
+            if name and first <= left <= right <= last:  # else a mere sequence, or the wrapper
+                kind = name.removesuffix("Segment")
+                if stop - start == 1 and (types := match.instance_types):
+                    kind = types[0]
+                node = Node(kind, left, right, [])
+                parent.children.append(node)
+                if left == right:
+                    continue
+                parent = node
+            todo += [(child, parent) for child in reversed(match.child_matches)]
+        return root
+
+    def _match(self, tokens: "list[RsToken]", starts: list[int]) -> "RsMatchResult":
+        from sqlfluffrs import RsParseError, RsParser
+
+        steps = _SPARE_STEPS + _STEPS_PER_ATOM * (starts[-1] - starts[0])
+        parser = RsParser("bigquery", max_parser_iterations=steps, parser_warn_threshold=steps + 1)
+        try:
+            match = parser.parse_match_result_from_tokens(tokens)
+        except RsParseError as error:
+            raise self._unparsable(starts[min(error.pos, len(starts) - 1)]) from error
+        except BaseException as error:
+            if type(error).__name__ != "PanicException":  # Rust's, which cannot be imported
+                raise
+            raise LayoutError("it is too complex for sqlfluff to parse") from error
+        if (stop := match.matched_slice[1]) < len(tokens):
+            raise self._unparsable(starts[stop])
+        return match
+
+    def _unparsable(self, i: int) -> LayoutError:
+        atom = self.atoms[min(max(i, 0), len(self.atoms) - 2)]
+        line = line_of(self.sql, atom.start)
+        return LayoutError(f"sqlfluff cannot parse it from {atom.text[:30]!r} on line {line}")
 
 
 @cache
@@ -102,42 +119,42 @@ def _lexer() -> "RsLexer":
     return RsLexer(dialect="bigquery")
 
 
-def _check_nesting(atoms: list[Atom]) -> None:
+def _check_limits(atoms: list[Atom]) -> None:
+    if len(atoms) - 1 > MAX_ATOMS:
+        raise LayoutError(f"it has more than {MAX_ATOMS:,} tokens")
     depth = 0
     for atom in atoms:
-        if atom.text in ("(", "[") or atom.kind == "open_type":
+        word = atom.text.upper()
+        if word in ("(", "[", "CASE") or atom.kind == "open_type":
             depth += 1
             if depth > MAX_NESTING:
-                raise LayoutError(f"its brackets nest more than {MAX_NESTING} deep")
-        elif atom.text in (")", "]") or atom.kind == "close_type":
+                raise LayoutError(f"it nests more than {MAX_NESTING} deep")
+        elif word in (")", "]", "END") or atom.kind == "close_type":
             depth -= 1
+        elif word == ";":
+            depth = 0
 
 
-def _skeleton(atoms: list[Atom]) -> Iterator[tuple[int, str]]:
-    """Yield the index of each atom that the parser should see, and what it sees instead."""
-    for i, (kind, text, *_) in enumerate(atoms[:-1]):
-        if text == ".*":
-            yield i, ",*"  # sqlfluff takes EXCEPT after a star, but not `.*` after any expression
-        elif _is_continuation(atoms, i):
-            continue
-        elif kind == "path":
-            yield i, "*" if text.endswith(".*") else "x"
-        elif kind == "word" and text[0].isdigit():
-            yield i, "1"  # hexadecimal
-        elif kind == "word" and not text.isascii():
-            yield i, "x"
-        else:
-            yield i, _STAND_INS.get(kind, text)
-
-
-def _is_continuation(atoms: list[Atom], i: int) -> bool:
-    """Whether the atom only extends the operand before it, in a way that sqlfluff may not know."""
-    atom, before = atoms[i], atoms[i - 1]
-    if atom.kind == "string":
-        return before.kind == "string"
-    if atom.kind == "path" and atom.text.startswith("."):
-        return i > 0
-    return atom.kind in ("word", "quoted", "path") and (
-        (before.kind == "path" and before.text.endswith("."))
-        or (before.text.upper() in ("TABLE", "MODEL") and atoms[i - 2].text in ("(", ",", "=>"))
-    )
+def _stand_in(atoms: list[Atom], i: int) -> str:
+    """Return simpler SQL of the same shape: nothing, for an atom that only extends an operand."""
+    kind, text, before = atoms[i].kind, atoms[i].text, atoms[i - 1]
+    if kind == "path" and text[0] == ".":
+        after = atoms[i + 1].text.upper()
+        if after == "(":
+            return "||x"  # a chained call
+        return ",*" if text[-1] == "*" and after in ("EXCEPT", "REPLACE") else ""
+    if kind == "string" == before.kind:
+        return ""
+    if kind not in ("word", "quoted", "path"):
+        return _STAND_INS.get(kind, text)
+    if before.kind == "path" and before.text[-1] == ".":
+        return ""
+    if (
+        before.text.upper() in ("TABLE", "MODEL", "CONNECTION")
+        and atoms[i - 2].text in ("(", ",", "=>")
+        and atoms[i + 1].text in (",", ")")
+    ):
+        return ""
+    if kind == "word" and text.isascii():
+        return "1" if text[0].isdigit() else text
+    return "*" if text.endswith(".*") else "x"

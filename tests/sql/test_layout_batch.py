@@ -1,0 +1,90 @@
+"""Formatting many texts at once."""
+
+import concurrent.futures
+import os
+import subprocess
+import sys
+
+import pytest
+
+from viewvault.sql.layout import Style, batch, lay_out, lay_out_all
+
+STYLE = Style(commas="leading")
+JOBS = [(f"select {i},b", "query") for i in range(9)] + [("a+1", "expression"), ("(", "script")]
+EXPECTED = [lay_out(sql, form, STYLE) for sql, form in JOBS]
+
+
+@pytest.fixture
+def two_workers(monkeypatch):
+    monkeypatch.setattr(batch, "_cores", lambda: 2)
+    monkeypatch.setattr(batch, "_WORTH_A_WORKER", 1)
+    monkeypatch.setattr(batch, "_BATCH_SIZE", 20)
+
+
+class Fatal(str):
+    """Ends the worker that receives it."""
+
+    def __reduce__(self):
+        return os._exit, (1,)
+
+
+def test_a_little_work_stays_in_this_process():
+    assert lay_out_all([], STYLE) == []
+    assert lay_out_all([(Fatal("select  1"), "query"), *JOBS], STYLE)[1:] == EXPECTED
+
+
+def test_workers_give_the_same_results_even_when_started_from_a_thread(two_workers):
+    with concurrent.futures.ThreadPoolExecutor(1) as threads:
+        assert threads.submit(lay_out_all, JOBS, STYLE).result() == EXPECTED
+
+
+def test_a_crashed_worker_keeps_the_originals(two_workers):
+    crashed, *others = lay_out_all([(Fatal("select  1"), "query"), *JOBS], STYLE)
+    assert crashed.text == "select  1"
+    assert "crashed" in crashed.problem
+    for layout, expected, (sql, _) in zip(others, EXPECTED, JOBS, strict=True):
+        assert layout in (expected, (sql, crashed.problem))
+
+
+def test_it_works_where_processes_cannot_start(two_workers, monkeypatch):
+    def refuse(*_, **__):
+        raise PermissionError
+
+    monkeypatch.setattr(concurrent.futures, "ProcessPoolExecutor", refuse)
+    assert lay_out_all(JOBS, STYLE) == EXPECTED
+
+
+def test_workers_end_with_a_killed_parent():
+    program = """
+from viewvault.sql.layout import Style, batch
+
+class Slow(str):
+    def __reduce__(self):
+        return exec, ("import time; print('busy', flush=True); time.sleep(90)",)
+
+batch._in_workers([[(Slow(), "query")]], Style(), 1)
+"""
+    parent = subprocess.Popen(
+        [sys.executable, "-c", program], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    )
+    assert parent.stdout.readline().strip() == b"busy"
+    parent.kill()
+    # The worker shares the pipe, which therefore ends only when the worker has.
+    assert parent.communicate(timeout=60)[0] == b""
+
+
+def test_heavy_modules_load_only_when_needed():
+    program = """
+import sys, viewvault.style
+from viewvault.sql.layout import Style, lay_out_all
+
+def show():
+    print(*sorted({"sqlfluff", "sqlfluffrs", "multiprocessing"} & set(sys.modules)))
+
+lay_out_all([], Style())
+show()
+lay_out_all([("select 1", "query")], Style())
+show()
+"""
+    output = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert output.splitlines() == ["", "sqlfluffrs"]

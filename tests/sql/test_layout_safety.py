@@ -127,6 +127,8 @@ def test_nothing_in_the_sql_steers_it(directive):
         ("select 1; end", "in pairs"),
         pytest.param("select " + "(" * 101 + "1" + ")" * 101, "100 deep", id="brackets"),
         pytest.param("select " + "case when a then " * 101, "100 deep", id="cases"),
+        pytest.param("select 1 from a" + " join b" * 3000, "100 deep", id="joins"),
+        pytest.param("select " * 200 + "1", "too complex", id="grammar"),
         pytest.param("begin " * 101, "100 deep", id="blocks"),
         pytest.param("select " + "1," * 50_001, "100,000 tokens", id="tokens"),
         pytest.param(f"select '{'x' * 256_000}'", "longer than 256,000", id="input"),

@@ -273,7 +273,7 @@ class _Rules:
             child.first
             for before, child in pairwise(node.children)
             if (child.kind in _TAILS | _QUERIES or self.words[child.first] == "USING")
-            and self.words[before.last] != "DELETE"
+            and self.words[before.last] not in ("DELETE", "RAISE")
         ]
         if starts:
             group = self.plan.group(node.first, node.last, Split.ALWAYS)

@@ -21,6 +21,8 @@ MAX_NESTING = 100
 # Counting steps rather than seconds gives the same answer on every machine.
 _STEPS_PER_ATOM = 400
 _SPARE_STEPS = 200_000
+_GRAMMAR_DEPTH = 30 * MAX_NESTING
+_TOO_COMPLEX = "it is too complex for sqlfluff to parse"
 _STAND_INS = {"string": "''", "number": "1", "quoted": "x", "parameter": "@p"}
 # Any other symbol may belong to a template or a name, where a space would do harm.
 _SYMBOLS = {*"()[],;:?+-*/&|^~=<>", "<=", ">=", "!=", "<>", "<<", ">>", "||", "|>", "=>", "->"}
@@ -93,15 +95,22 @@ class Parser:
         from sqlfluffrs import RsParseError, RsParser
 
         steps = _SPARE_STEPS + _STEPS_PER_ATOM * (starts[-1] - starts[0])
-        parser = RsParser("bigquery", max_parser_iterations=steps, parser_warn_threshold=steps + 1)
+        parser = RsParser(
+            "bigquery",
+            max_parser_iterations=steps,
+            parser_warn_threshold=steps + 1,
+            max_parse_depth=_GRAMMAR_DEPTH,
+        )
         try:
             match = parser.parse_match_result_from_tokens(tokens)
         except RsParseError as error:
+            if "depth" in str(error):
+                raise LayoutError(_TOO_COMPLEX) from error
             raise self._unparsable(starts[min(error.pos, len(starts) - 1)]) from error
         except BaseException as error:
             if type(error).__name__ != "PanicException":  # Rust's, which cannot be imported
                 raise
-            raise LayoutError("it is too complex for sqlfluff to parse") from error
+            raise LayoutError(_TOO_COMPLEX) from error
         if (stop := match.matched_slice[1]) < len(tokens):
             raise self._unparsable(starts[stop])
         return match
@@ -122,17 +131,22 @@ def _lexer() -> "RsLexer":
 def _check_limits(atoms: list[Atom]) -> None:
     if len(atoms) - 1 > MAX_ATOMS:
         raise LayoutError(f"it has more than {MAX_ATOMS:,} tokens")
-    depth = 0
+    # The parser recurses once for each JOIN in a row with no condition, and can overflow its stack.
+    open_joins = [0]  # at each level of nesting
     for atom in atoms:
         word = atom.text.upper()
         if word in ("(", "[", "CASE") or atom.kind == "open_type":
-            depth += 1
-            if depth > MAX_NESTING:
-                raise LayoutError(f"it nests more than {MAX_NESTING} deep")
-        elif word in (")", "]", "END") or atom.kind == "close_type":
-            depth -= 1
-        elif word == ";":
-            depth = 0
+            open_joins.append(0)
+        elif word == "JOIN":
+            open_joins[-1] += 1
+        else:
+            if word in ("FROM", "ON", "USING", "|>"):
+                open_joins[-1] = 0
+            elif len(open_joins) > 1 and (word in (")", "]", "END") or atom.kind == "close_type"):
+                open_joins.pop()
+            continue
+        if len(open_joins) - 1 + sum(open_joins) > MAX_NESTING:
+            raise LayoutError(f"it nests more than {MAX_NESTING} deep")
 
 
 def _stand_in(atoms: list[Atom], i: int) -> str:

@@ -1,0 +1,32 @@
+"""The command line: parse, call, print. Each command imports its own code, so --help is quick."""
+
+from typing import Any
+
+import click
+
+from viewvault.cli import demo, export, fmt, output
+from viewvault.errors import ViewvaultError
+
+
+class _Main(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        with output.session():
+            try:
+                return super().invoke(ctx)
+            except ViewvaultError as error:
+                output.finish([error])
+
+
+@click.group("viewvault", cls=_Main, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="viewvault")
+def main() -> None:
+    """Keep a BigQuery project's views in git, both ways.
+
+    \b
+    Example:
+      viewvault export --project my-project --commit
+    """
+
+
+for _command in export.export, fmt.fmt, demo.demo:
+    main.add_command(_command)

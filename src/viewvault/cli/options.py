@@ -1,0 +1,108 @@
+"""The options that commands share. Flags beat variables, which beat viewvault.yml."""
+
+import functools
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from viewvault.errors import InputError
+from viewvault.names import Selection
+
+Command = Callable[..., None]
+
+CONFIG_FILES = "viewvault.yml", "viewvault.yaml"
+_PROJECT_ID = re.compile(r"([a-z0-9]+([.-][a-z0-9]+)*:)?[a-z0-9][a-z0-9_-]*")
+
+
+@dataclass(frozen=True)
+class Settings:
+    given_project: str | None
+    directory: Path
+    datasets: tuple[str, ...]
+    exclude: tuple[str, ...]
+    iam: bool
+    json: bool
+
+    @property
+    def project(self) -> str:
+        if not self.given_project:
+            raise InputError(
+                "Which project? Give --project, set VIEWVAULT_PROJECT, "
+                "or write `project: ID` in viewvault.yml."
+            )
+        if not _PROJECT_ID.fullmatch(project := self.given_project.strip().lower()):
+            raise InputError(f"{project!r} is not a project id. Give one like my-project-123.")
+        return project
+
+    def selection(self, names: tuple[str, ...] = ()) -> Selection:
+        """Names may be pasted from the console: quoted, and with the project in front."""
+        project = re.escape(self.given_project or "")
+        names = tuple(re.sub(rf"^{project}[.:](?=.+\.)", "", n.replace("`", "")) for n in names)
+        return Selection(names, self.datasets, self.exclude)
+
+
+class _Globs(click.types.StringParamType):
+    def split_envvar_value(self, rv: str) -> list[str]:
+        return [glob.strip() for glob in re.split("[,\n]", rv) if glob.strip()]
+
+
+def _option(name: str, *more: str, **attributes: Any) -> Callable[[Command], Command]:
+    variable = f"VIEWVAULT_{name.upper()}"
+    return click.option(f"--{name}", *more, envvar=variable, show_envvar=True, **attributes)
+
+
+_SHARED = [
+    _option("project", metavar="ID", help="The Google Cloud project."),
+    _option("dir", "directory", type=Path, metavar="PATH", help="The files' folder [views]."),
+    _option("dataset", type=_Globs(), multiple=True, metavar="GLOB", help="Only these datasets."),
+    _option("exclude", type=_Globs(), multiple=True, metavar="GLOB", help="Leave these out."),
+    _option("json", is_flag=True, help="Print the result as JSON."),
+]
+iam_option = _option("iam", is_flag=True, default=None, help="Include each view's IAM grants.")
+
+
+def shared_options(command: Command) -> Command:
+    """Add the shared options, and pass them to the command as its first argument."""
+
+    @functools.wraps(command)
+    def run(
+        project: str | None,
+        directory: Path | None,
+        dataset: tuple[str, ...],
+        exclude: tuple[str, ...],
+        json: bool,
+        iam: bool | None = None,
+        **own: Any,
+    ) -> None:
+        home, config = _configuration()
+        settings = Settings(
+            project or config.get("project") or os.environ.get("GOOGLE_CLOUD_PROJECT"),
+            directory or home / config.get("dir", "views"),
+            dataset or tuple(config.get("dataset", ())),
+            exclude or tuple(config.get("exclude", ())),
+            config.get("iam", False) if iam is None else iam,
+            json,
+        )
+        command(settings, **own)
+
+    decorated: Command = run
+    for option in reversed(_SHARED):
+        decorated = option(decorated)
+    return decorated
+
+
+def _configuration() -> tuple[Path, dict[str, Any]]:
+    """Look upwards as far as the repository's root, so that a subfolder gives the same result."""
+    for folder in (here := Path.cwd(), *here.parents):
+        for file in filter(Path.exists, (folder / name for name in CONFIG_FILES)):
+            from viewvault.config import Config, read_config
+
+            return folder, read_config(file, Config).model_dump(exclude_unset=True)
+        if (folder / ".git").exists():
+            return folder, {}
+    return here, {}

@@ -1,0 +1,75 @@
+"""Results go to stdout, all else to stderr. This is the one place that exits."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import click
+
+from viewvault import progress
+from viewvault.errors import Exit, ViewvaultError
+from viewvault.markdown import fenced
+from viewvault.services import actions
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_PLACE = re.compile(r"(\S[^:\n]*\.(?:sql|ya?ml))(?::(\d+))?: ")
+_FEW_STEPS = 20
+
+
+@contextmanager
+def session() -> Iterator[None]:
+    with actions.commands_stopped(), ExitStack() as bar:
+        if sys.stderr.isatty():
+            progress.listener.set(_ProgressBar(bar).show)
+        yield
+
+
+def say(text: str = "", colour: str | None = None, *, err: bool = False) -> None:
+    """Print a line. Control characters in someone's SQL are shown, not obeyed."""
+    text = _CONTROL.sub(lambda control: f"\\x{ord(control[0]):02x}", text)
+    click.echo(click.style(text, fg=colour) if colour else text, err=err)
+
+
+def print_json(result: dict[str, Any]) -> None:
+    click.echo(json.dumps(result, indent=2))
+
+
+def finish(
+    problems: Sequence[ViewvaultError], notes: Iterable[str] = (), code: Exit = Exit.DONE
+) -> None:
+    """Report, and exit with the gravest problem's code; or with `code` if there is none."""
+    for note in notes:
+        say(f"note: {note}", "yellow", err=True)
+    for problem in problems:
+        if actions.on_runner():
+            place = _PLACE.match(str(problem))
+            file, line = place.groups() if place else (None, None)
+            actions.annotate("error", str(problem), file, int(line) if line else None)
+        else:
+            say(f"error: {problem}", "red", err=True)
+    if problems:
+        actions.add_summary("**Problems**\n" + fenced("\n".join(map(str, problems))))
+    click.get_current_context().exit(max((p.exit_code for p in problems), default=code))
+
+
+class _ProgressBar:
+    def __init__(self, stack: ExitStack) -> None:
+        self._stack = stack
+
+    def show(self, label: str, done: int, total: int) -> None:
+        if total <= _FEW_STEPS:
+            return
+        if done == 1:
+            from rich.console import Console
+            from rich.progress import Progress
+
+            self._stack.close()
+            bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+            self._bar = self._stack.enter_context(bar)
+            self._task = bar.add_task(label, total=total)
+        self._bar.update(self._task, completed=done)
+        if done == total:
+            self._stack.close()

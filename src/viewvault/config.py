@@ -1,0 +1,39 @@
+"""The optional viewvault.yml."""
+
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from viewvault import yamlfile
+from viewvault.errors import InputError
+
+Model = TypeVar("Model", bound=BaseModel)
+Globs = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+
+
+class Config(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    project: str | None = None
+    dir: str | None = None
+    dataset: Globs = []
+    exclude: Globs = []
+    iam: bool | None = None
+
+
+def read_config(file: Path, model: type[Model]) -> Model:
+    try:
+        document = yamlfile.load(file.read_bytes(), str(file))
+        return model.model_validate({k.lower(): v for k, v in document.items() if v != ""})
+    except OSError as error:
+        raise InputError(f"{file}: {error.strerror}. Make it a readable file.") from None
+    except ValidationError as error:
+        raise InputError(f"{file}: {_explain(error.errors()[0], model)}.") from None
+
+
+def _explain(error: Any, model: type[BaseModel]) -> str:
+    key = ".".join(map(str, error["loc"]))
+    if error["type"] == "extra_forbidden":
+        return f"there is no setting {key!r}; use {', '.join(model.model_fields)}"
+    return f"{key}: {error['msg'].lower()}"

@@ -1,0 +1,195 @@
+"""Sets the files beside BigQuery, reading only what may have changed on either side."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from viewvault.definitions.files.documents import Document
+from viewvault.definitions.history import Version
+from viewvault.definitions.inventory import Inventory
+from viewvault.definitions.live import Live, read_live
+from viewvault.definitions.model import Snapshot, group_of, overlay, snapshot
+from viewvault.definitions.reads import reads
+from viewvault.definitions.state.branch import StateBranch
+from viewvault.definitions.state.record import Record
+from viewvault.definitions.verdict import Verdict, judge
+from viewvault.definitions.workspace import Workspace
+from viewvault.errors import InputError, RefusedError, ViewvaultError
+from viewvault.names import Name, Selection, Space, matches
+from viewvault.services.bigquery import BigQuery
+from viewvault.services.transport import side_by_side
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One object, on both sides."""
+
+    name: Name
+    document: Document
+    live: Live
+    ours: Snapshot
+    theirs: Snapshot
+    verdict: Verdict
+    reads: set[Name]  # on either side
+    readable: bool = True  # False if its files are broken, and there is no verdict
+
+    def with_live(self, keys: list[str]) -> "Pair":
+        """Return the pair as it is once the file has taken these fields from BigQuery."""
+        return replace(
+            self,
+            document=replace(
+                self.document, fields=overlay(self.document.fields, self.live.fields, keys)
+            ),
+            ours=overlay(self.ours, self.theirs, keys),
+            verdict=Verdict(overlay(self.verdict.base, self.theirs, keys)),
+        )
+
+    def conflict(self) -> RefusedError:
+        what = ", ".join(self.verdict.conflict)
+        if not (self.ours and self.theirs):
+            gone, changed = ("BigQuery", "its file") if self.ours else ("git", "BigQuery")
+            what = f"deleted in {gone}, but changed in {changed}"
+        name = shlex.quote(str(self.name))
+        return RefusedError(
+            f"{self.name.label} changed on both sides ({what}). Settle it with "
+            f"`viewvault export {name} --overwrite-files` or "
+            f"`viewvault apply {name} --overwrite-drift`."
+        )
+
+
+class Comparison:
+    def __init__(
+        self,
+        workspace: Workspace,
+        project: str,
+        selection: Selection,
+        *,
+        full: bool = False,
+        iam: bool = False,
+    ) -> None:
+        self.workspace, self.project, self.selection, self._iam = workspace, project, selection, iam
+        self.bigquery = BigQuery(project)
+        # No query shows IAM. The files and the state are read while the queries run.
+        self.inventory = Inventory(self.bigquery, selection, full=full or iam)
+        self.state = StateBranch(workspace.repository, branch_name(project), workspace.prefix)
+        self._first_run = not self.state.exists
+        self._live: dict[Name, Live] = {}
+        self.problems: list[ViewvaultError] = []
+
+    def names(self) -> list[Name]:
+        """Every selected object that is on either side, or was."""
+        workspace = self.workspace
+        remembered = (name for name, record in self.state.records.items() if record.base)
+        ours = {*workspace.tree.objects, *workspace.committed.objects, *remembered}
+        self.inventory.look_for(name.dataset for name in ours if "." not in name.dataset)
+        names = ours | self.inventory.names()
+        return sorted(n for n in names if n.space is not Space.TABLE and n in self.selection)
+
+    def check_names(self, names: list[Name]) -> None:
+        for glob in self.selection.names + self.selection.datasets:
+            if not self.inventory.problems and not any(matches(name, (glob,)) for name in names):
+                raise InputError(
+                    f"Nothing matches {glob!r} in the files or in {self.project}. "
+                    "Give DATASET or DATASET.NAME, in its exact letter case."
+                )
+
+    def is_unchanged(self, name: Name) -> bool:
+        """Are both sides known to be as they were when last found equal?"""
+        record = self.state.record(name)
+        return (
+            record.stamp == self.workspace.tree.stamp(name)
+            and bool(record.marker)
+            and record.marker == self.inventory.marker(name)
+        )
+
+    def pairs(self, names: list[Name]) -> list[Pair]:
+        """Compare these objects, less any whose live side could not be read."""
+        self.problems = []
+        documents = {name: self._document(name) for name in names}
+        existing = self.inventory.names()
+        for name in names:
+            if self.inventory.is_absent(name):
+                self._live.setdefault(name, Live())
+            elif self.is_unchanged(name) and (document := documents[name]):
+                self._live.setdefault(name, Live(document.fields, has_iam=False))
+        pairs = [self._pair(name, documents[name]) for name in names if name in self._live]
+        unread = [name for name in names if name in existing and name not in self._live]
+        # A marker taken after its object was read could vouch for a later change.
+        for name in unread:
+            self.inventory.marker(name)
+        for name, live in side_by_side(self._read, unread, "Reading definitions"):
+            if isinstance(live, ViewvaultError):
+                self.problems.append(ViewvaultError(f"Could not read {name.label}: {live}"))
+            else:
+                self._live[name] = live
+                pairs.append(self._pair(name, documents[name]))
+        return sorted(pairs, key=lambda pair: pair.name)
+
+    def _read(self, name: Name) -> Live:
+        return read_live(self.bigquery, name, iam=self._iam)
+
+    def _document(self, name: Name) -> Document | None:
+        tree = self.workspace.tree
+        try:
+            document = tree.document(name)
+            if document.project not in (None, self.project):
+                raise InputError(
+                    f"{tree.path(name)}: it is for project {document.project}, not {self.project}. "
+                    f"Correct --project, or apply with --remap {document.project}={self.project}."
+                )
+        except InputError as error:
+            self.problems.append(error)
+            return None
+        return document
+
+    def _pair(self, name: Name, document: Document | None) -> Pair:
+        live, record = self._live[name], self.state.record(name)
+        theirs = snapshot(live.fields)
+        read = reads(live.fields, self.project)
+        if document is None:
+            return Pair(name, Document(), live, {}, theirs, Verdict(), read, readable=False)
+        ours = theirs if document.fields == live.fields else snapshot(document.fields)
+        if not live.has_iam:  # take it to be as it was last seen
+            theirs = _without_iam(theirs) | _last_seen_iam(record)
+        past = _Past(self.workspace, name, record)
+        verdict = judge(ours, theirs, None if self._first_run else record, past)
+        if "sql" in verdict.pending + verdict.conflict:
+            read |= reads(document.fields, self.project)
+        return Pair(name, document, live, ours, theirs, verdict, read)
+
+
+class _Past:
+    def __init__(self, workspace: Workspace, name: Name, record: Record) -> None:
+        self._history, self._name, self._record = workspace.history, name, record
+        self.uncommitted = workspace.journal.held(name)
+        self._snapshots: dict[str, list[Snapshot]] = {}
+
+    @property
+    def holds_base(self) -> bool:
+        return self._history.contains(self._record.commit)
+
+    def since_base(self) -> Iterator[Snapshot]:
+        return self._read(self._history.since(self._name, self._record.commit, self._record.time))
+
+    def ever(self) -> Iterator[Snapshot]:
+        return self._read(self._history.versions(self._name))
+
+    def _read(self, versions: list[Version]) -> Iterator[Snapshot]:
+        for version in versions:
+            if version.commit not in self._snapshots:
+                documents = self._history.documents(self._name, [version])
+                self._snapshots[version.commit] = [snapshot(one.fields) for one in documents]
+            yield from self._snapshots[version.commit]
+
+
+def branch_name(project: str) -> str:
+    return project.replace(":", "%3A")
+
+
+def _without_iam(values: Snapshot) -> Snapshot:
+    return {key: value for key, value in values.items() if group_of(key) != "iam"}
+
+
+def _last_seen_iam(record: Record) -> Snapshot:
+    latest = {**(record.base or {}), **{key: seen[-1] for key, seen in record.seen.items()}}
+    return {key: value for key, value in latest.items() if value and group_of(key) == "iam"}

@@ -1,0 +1,200 @@
+"""BigQuery to files."""
+
+from dataclasses import dataclass, field
+
+from viewvault.definitions.comparison import Comparison, Pair, branch_name
+from viewvault.definitions.delivery import Delivered, Mode, catch_up, deliver
+from viewvault.definitions.files.documents import Contents, says_the_same, write_document
+from viewvault.definitions.formatting import indent_of, laid_out
+from viewvault.definitions.guard import mass_delete
+from viewvault.definitions.memory import Memory
+from viewvault.definitions.model import group_of
+from viewvault.definitions.reads import unpacked
+from viewvault.definitions.schemas import read_schemas
+from viewvault.definitions.state.branch import PUSH_ATTEMPTS
+from viewvault.errors import RefusedError, ViewvaultError
+from viewvault.names import Name, Space
+from viewvault.services.git import BehindError, GitError
+
+
+@dataclass(frozen=True)
+class ExportOptions:
+    mode: Mode = Mode.WRITE
+    overwrite_files: bool = False
+    allow_mass_delete: bool = False
+    command: str = "export"  # names the commit and the pull request's branch
+
+
+@dataclass
+class Exported:
+    files: Delivered = field(default_factory=Delivered)
+    pending: list[Name] = field(default_factory=list)
+    conflicts: list[Name] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    problems: list[ViewvaultError] = field(default_factory=list)
+
+
+def export(comparison: Comparison, options: ExportOptions) -> Exported:
+    for _ in range(PUSH_ATTEMPTS - 1):
+        try:
+            return _Export(comparison, options).run()
+        except BehindError:
+            # Compare again instead of rebasing our commit: the new commits may edit the same views.
+            catch_up(comparison.workspace)
+    return _Export(comparison, options).run()
+
+
+class _Export:
+    def __init__(self, comparison: Comparison, options: ExportOptions) -> None:
+        self.comparison, self.options, self.workspace = comparison, options, comparison.workspace
+        self.memory, self.result = Memory(comparison), Exported()
+        self.edits: dict[Name, Contents] = {}
+        self.after: dict[Name, Pair] = {}  # each edited object, as it will be
+
+    def run(self) -> Exported:
+        comparison, result = self.comparison, self.result
+        names = comparison.names()
+        comparison.check_names(names)
+        settled = set(filter(self._is_settled, names))
+        pairs = comparison.pairs([name for name in names if name not in settled])
+        inventory = comparison.inventory
+        result.problems += self.workspace.tree.problems + inventory.problems + comparison.problems
+
+        # The backup comes first, so that whatever goes wrong with the files, git holds it.
+        result.problems += self.memory.observe(pairs)
+        self._save("Save live definitions")
+
+        self._draft(pairs)
+        markers = self._draft_schemas(settled, pairs)
+        result.notes += inventory.notes
+        title = f"{self.options.command.capitalize()} {comparison.project}"
+        branch = f"viewvault/{self.options.command}/{branch_name(comparison.project)}"
+        # A run that saw only part of the project must not withdraw an earlier proposal.
+        if self.edits or not (self.options.mode is Mode.PULL_REQUEST and result.problems):
+            result.files = deliver(self.workspace, self.edits, self.options.mode, title, branch)
+        if result.files.problem:
+            result.problems.append(result.files.problem)
+        if self.options.mode is not Mode.PULL_REQUEST:
+            self.memory.observe(self.after.values(), shared=not result.files.problem)
+        else:
+            markers = {name: marker for name, marker in markers.items() if name not in self.edits}
+        self.memory.observe_tables(markers)
+        self._save("Advance bases")
+        return result
+
+    def _is_settled(self, name: Name) -> bool:
+        """Is there nothing to read, to commit or to remember?"""
+        if not self.comparison.is_unchanged(name):
+            return False
+        if self.workspace.is_committed(name):
+            return not self.comparison.state.record(name).seen
+        return self.options.mode is Mode.WRITE
+
+    def _save(self, message: str) -> None:
+        self.memory.save(message)
+        if self.options.mode >= Mode.PUSH:
+            try:
+                self.comparison.state.push()
+            except GitError as error:  # the files can still be a backup
+                if str(error) not in map(str, self.result.problems):
+                    self.result.problems.append(error)
+
+    def _draft(self, pairs: list[Pair]) -> None:
+        to_write, to_format = {}, {}
+        for pair in pairs:
+            name, keys = pair.name, self._taken_from_live(pair)
+            if keys and self._may_write(name):
+                self.after[name] = after = pair.with_live(keys)
+                to_write[name] = after.document
+                if "sql" in keys:
+                    to_format[name] = after.document
+            elif not keys and self._is_left_over(pair):
+                self.after[name] = pair
+                files = self.workspace.tree.files(name) if pair.ours else {}
+                self.edits[name] = {role: file.content for role, file in files.items()}
+        style = self.workspace.style
+        for name, document in (to_write | laid_out(to_format, style, self.result.notes)).items():
+            try:
+                project, indent = self.comparison.project, indent_of(style)
+                contents = (
+                    write_document(name, project, document, indent) if document.fields else {}
+                )
+            except ViewvaultError:  # reported when its copy could not be saved
+                del self.after[name]
+                continue
+            for role, old in self.workspace.tree.files(name).items():
+                if role in contents and says_the_same(role, old, contents[role]):
+                    contents[role] = old.content
+            self.edits[name] = contents
+
+    def _taken_from_live(self, pair: Pair) -> list[str]:
+        """Return the fields to write, and report those that stay."""
+        verdict, keys = pair.verdict, pair.verdict.drift
+        if self.options.overwrite_files:
+            keys = verdict.differences
+        elif verdict.conflict:
+            self.result.conflicts.append(pair.name)
+            self.result.problems.append(pair.conflict())
+            return []
+        elif verdict.pending:
+            self.result.pending.append(pair.name)
+        return [key for key in keys if pair.live.has_iam or group_of(key) != "iam"]
+
+    def _may_write(self, name: Name) -> bool:
+        if edited := self.workspace.edited_files(name):
+            self.result.problems.append(
+                RefusedError(
+                    f"{edited[0]}: it has uncommitted edits, so the change in BigQuery was not "
+                    "written to it. Commit or discard them, then run again."
+                )
+            )
+        return not edited
+
+    def _is_left_over(self, pair: Pair) -> bool:
+        """Did an earlier run leave its work on this object unfinished?"""
+        workspace, name = self.workspace, pair.name
+        if not pair.readable:
+            return False
+        if not pair.ours and workspace.tree.stored(name):  # only the `.meta.yml` is left
+            return not pair.theirs and not workspace.edited_files(name)
+        ours = any(
+            workspace.journal.wrote(name, b.id) for b in workspace.tree.stored(name).values()
+        )
+        done = pair.ours == pair.theirs or (ours and not workspace.edited_files(name))
+        return done and not workspace.is_committed(name)
+
+    def _draft_schemas(self, settled: set[Name], pairs: list[Pair]) -> dict[Name, str]:
+        """Add the tables to the edits, then guard the removals. Return the tables' markers."""
+        comparison, workspace, result = self.comparison, self.workspace, self.result
+        remembered = {text for name in settled for text in comparison.state.record(name).reads}
+        reads = set(map(unpacked, remembered)).union(*(pair.reads for pair in pairs))
+        schemas = read_schemas(comparison, reads)
+        result.notes += schemas.notes
+        result.problems += schemas.problems
+
+        everything = workspace.tree.objects | workspace.committed.objects
+        tracked = [name for name in everything if name in comparison.selection]
+        tables = {name for name in tracked if name.space is Space.TABLE}
+        accounted = settled.union(pair.name for pair in pairs if pair.readable)
+        all_known = all(
+            n in accounted for n in everything if n.space in (Space.VIEW, Space.ROUTINE)
+        )
+        unread = tables - schemas.wanted if all_known else set()
+        drafts = dict.fromkeys(unread | (tables & schemas.gone), Contents()) | schemas.contents
+        for name, contents in drafts.items():
+            same = contents == {r: f.content for r, f in workspace.tree.files(name).items()}
+            if (same and not workspace.is_committed(name)) or (not same and self._may_write(name)):
+                self.edits[name] = contents
+
+        removed = [name for name, contents in self.edits.items() if not contents]
+        refusal = mass_delete(set(removed) - unread, tracked)
+        if refusal and not self.options.allow_mass_delete:
+            result.problems.append(refusal)
+            for name in removed:
+                del self.edits[name]
+                self.after.pop(name, None)
+        return {
+            name: schemas.markers[name]
+            for name in schemas.contents
+            if name in self.edits or not workspace.edited_files(name)
+        }

@@ -1,0 +1,1 @@
+"""The files that hold definitions: where they lie, and how they are read and written."""

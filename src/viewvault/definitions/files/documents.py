@@ -1,0 +1,138 @@
+"""An object's files, as bytes, to its definition and back."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from viewvault import yamlfile
+from viewvault.definitions import model
+from viewvault.definitions.files.ddl_reader import LEGACY_PREFIX, Statement, read_statement
+from viewvault.definitions.files.ddl_writer import write_statement
+from viewvault.definitions.files.meta import read_meta, write_meta
+from viewvault.definitions.files.paths import Role, shortened
+from viewvault.definitions.model import Fields, needs_ddl, snapshot
+from viewvault.errors import InputError, ViewvaultError
+from viewvault.names import Name, Space
+from viewvault.sql.cursor import SqlError
+from viewvault.sql.tokens import line_of
+
+Contents = dict[Role, bytes]
+
+
+class File(NamedTuple):
+    path: str
+    content: bytes
+
+
+@dataclass(frozen=True)
+class Document:
+    """A definition, and the choices of whoever wrote its file."""
+
+    fields: Fields = field(default_factory=dict)
+    comments: tuple[str, ...] = ()
+    bare: bool = False  # a query with no CREATE
+    project: str | None = None  # the one that the statement names
+
+
+def read_document(name: Name, files: dict[Role, File]) -> Document:
+    if name.space is Space.DATASET:
+        statement, project = Statement({"type": model.DATASET}), None
+    elif "sql" in files:
+        statement, project = _read_sql(name, files["sql"])
+    else:
+        return Document()
+    fields = statement.fields
+    if meta := files.get("yml"):
+        document = yamlfile.load(meta.content, meta.path)
+        document.pop("name", None)
+        try:
+            fields = read_meta(document, fields)
+        except ValueError as error:
+            raise InputError(f"{meta.path}: {error}.") from None
+    bare = statement.name is None and "legacy" not in fields
+    return Document(fields, tuple(statement.comments), bare, project)
+
+
+def write_document(name: Name, project: str, document: Document, indent: str = "    ") -> Contents:
+    """Return files that are known to read back as this very definition."""
+    for bare in [True, False] if document.bare else [False]:
+        try:
+            contents, read_back = _write(name, project, document, bare, indent)
+        except (SqlError, InputError):
+            continue
+        if read_back == document.fields or snapshot(read_back) == snapshot(document.fields):
+            return contents
+    raise ViewvaultError(
+        f"{name.label}: its definition is not one statement that reads back unchanged, so it was "
+        "not saved. Copy it from the BigQuery console, and report this as a bug."
+    )
+
+
+def says_the_same(role: Role, old: File, new: bytes) -> bool:
+    """Can the old file stay as its author left it?"""
+    if role == "yml":
+        return yamlfile.load(old.content, old.path) == yamlfile.load(new, old.path)
+    before, after = (read_statement(decode_text(File(old.path, c))) for c in (old.content, new))
+    return snapshot(before.fields) == snapshot(after.fields)
+
+
+def name_entry(name: Name) -> dict[str, str]:
+    """The YAML entry that completes a name too long for its path."""
+    return {} if shortened(name) == name else {"name": str(name)}
+
+
+def decode_text(file: File) -> str:
+    try:
+        text = file.content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = file.content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{file.path}:{line}: it is not UTF-8 text. Save it as UTF-8.") from None
+    # Export ends each file with a bare LF. With none left, an editor changed them all, those in
+    # literals too; otherwise a CR in a literal is the author's.
+    return text.replace("\r\n", "\n") if text.count("\n") == text.count("\r\n") else text
+
+
+def _read_sql(name: Name, file: File) -> tuple[Statement, str | None]:
+    text = decode_text(file)
+    try:
+        statement = read_statement(text)
+        return statement, _check_name(name, statement, text)
+    except SqlError as error:
+        raise InputError(f"{file.path}:{error.line}: {error}.") from None
+
+
+def _check_name(name: Name, statement: Statement, text: str) -> str | None:
+    """Return the project that the statement names, once the rest agrees with the path."""
+    type_, path = statement.fields["type"], statement.name
+    line = line_of(text, path.tokens[0].start) if path else 1
+    is_view = type_ in (model.VIEW, model.MATERIALIZED_VIEW)
+    if is_view != (name.space is Space.VIEW):
+        folder = "the dataset's folder" if is_view else "the dataset's routines/ folder"
+        raise SqlError(f"this is a {type_.lower()}; move the file to {folder}", line)
+    if path is None or path.text == name.id:
+        return None
+    if not (parts := path.parts()) or (parts["dataset"], parts["id"]) != name[:2]:
+        raise SqlError(f"it creates {path.text}, but its path says {name}; rename one", line)
+    return parts["project"]
+
+
+def _write(
+    name: Name, project: str, document: Document, bare: bool, indent: str
+) -> tuple[Contents, Fields]:
+    fields, contents = document.fields, Contents()
+    said: Fields = {"type": model.DATASET}
+    if name.space is not Space.DATASET:
+        if "legacy" in fields:
+            text = f"{LEGACY_PREFIX}{fields['sql']}\n"
+        elif bare and not needs_ddl(fields):
+            text = f"{fields['sql']}\n"
+        else:
+            above = "".join(f"{comment}\n" for comment in document.comments)
+            text = above + write_statement(f"{project}.{name}", fields, indent)
+        contents["sql"] = text.encode()
+        said = _read_sql(name, File("", contents["sql"]))[0].fields
+    meta = write_meta(fields, said)
+    if not (entries := name_entry(name) | meta) and contents:
+        return contents, said
+    contents["yml"] = yamlfile.dump(entries)
+    read_back = yamlfile.load(contents["yml"], "")
+    return contents, read_meta({key: read_back[key] for key in meta}, said)

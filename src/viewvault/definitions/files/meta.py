@@ -1,0 +1,70 @@
+"""The YAML side of a definition: a dataset's settings, or what a statement does not say."""
+
+import json
+import re
+from typing import Any
+
+from viewvault.definitions import model, values
+from viewvault.definitions.model import GRANTS, Fields, group, grouped
+from viewvault.definitions.options import options_of, read_option
+
+_MAPPINGS = "columns", "api"
+# Groups without values, written as lists; and what each member looks like.
+_SETS = {
+    "iam": (r"\S+ as \S+( if \{.*\})?", "group:team@example.com as roles/bigquery.dataViewer"),
+    GRANTS["view"]: (r"[^`]+\.\w+\.[^.`]+", "project.dataset.view"),
+    GRANTS["routine"]: (r"[^`]+\.\w+\.\w+( as \S+)?", "project.dataset.routine"),
+    GRANTS["dataset"]: (r"[^`]+\.\w+( as \S+)?", "project.dataset"),
+}
+_GROUPS_OF = {
+    model.DATASET: tuple(GRANTS.values()),
+    model.VIEW: ("columns", "iam", "api"),
+    model.MATERIALIZED_VIEW: ("columns", "iam", "api"),
+}
+
+
+def write_meta(fields: Fields, said: Fields) -> dict[str, Any]:
+    """Return a document of the fields that are not among those already `said`."""
+    rest = {key: value for key, value in fields.items() if key not in said}
+    document = {option.name: option.value(rest) for option in options_of(fields)}
+    document |= {name: group(rest, name) for name in _MAPPINGS}
+    document |= {name: sorted(group(rest, name)) for name in _SETS}
+    return {
+        key: dict(sorted(value.items())) if isinstance(value, dict) else value
+        for key, value in document.items()
+        if value not in (None, [], {})
+    }
+
+
+def read_meta(document: dict[str, Any], said: Fields) -> Fields:
+    """Return the fields already `said` and those of the document, or raise ValueError."""
+    fields = dict(said)
+    for written, value in document.items():
+        key = written.lower()
+        if key not in _GROUPS_OF.get(said["type"], ("api",)):
+            new = read_option(said, key, value)
+        else:
+            try:
+                new = grouped(key, _members(key, value)) if value else {}
+            except ValueError as error:
+                raise ValueError(f"{key} {error}") from None
+        if twice := [name for name in new if fields.get(name, new[name]) != new[name]]:
+            raise ValueError(f"{twice[0]} is set twice, to different values; keep one")
+        fields |= new
+    return fields
+
+
+def _members(name: str, value: Any) -> dict[str, Any]:
+    if name in _SETS:
+        form, example = _SETS[name]
+        members = values.Texts().clean(value)
+        if wrong := [member for member in members if not re.fullmatch(form, member)]:
+            raise ValueError(f"holds {wrong[0]!r}; write each entry like {example}")
+        return dict.fromkeys(members, True)
+    pairs = {key: text for key, text in values.Pairs().clean(value).items() if text}
+    if name == "columns":
+        return pairs
+    try:
+        return {key: json.dumps(json.loads(text), sort_keys=True) for key, text in pairs.items()}
+    except (ValueError, RecursionError):
+        raise ValueError("must hold each value as JSON text") from None

@@ -1,0 +1,85 @@
+"""The objects in a views folder, be it on disk or in a commit."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+from viewvault import yamlfile
+from viewvault.definitions.files.documents import Document, File, read_document
+from viewvault.definitions.files.paths import Role, is_shortened, read_path, roles, shortened
+from viewvault.errors import InputError
+from viewvault.names import Name
+
+MAX_FILE_BYTES = 8 * 2**20
+
+_read_path = cache(read_path)
+
+
+class Blob(NamedTuple):
+    path: str  # from the repository's root
+    id: str
+
+
+Stored = dict[Role, Blob]
+
+
+class Tree:
+    def __init__(self, prefix: str, blobs: dict[str, str], read: Callable[[Blob], bytes]) -> None:
+        self.blobs, self._read = blobs, read
+        self.objects: dict[Name, Stored] = {}
+        self.problems: list[InputError] = []  # files that belong to no one object
+        for path, blob in blobs.items():
+            self._add(path.removeprefix(prefix), Blob(path, blob))
+        for name in list(filter(is_shortened, self.objects)):
+            self._lengthen(name)
+
+    def stored(self, name: Name) -> Stored:
+        return self.objects.get(name, {})
+
+    def has(self, name: Name) -> bool:
+        """A `.meta.yml` alone defines nothing."""
+        return roles(name)[0] in self.stored(name)
+
+    def path(self, name: Name) -> str | None:
+        return self.objects[name][roles(name)[0]].path if self.has(name) else None
+
+    def stamp(self, name: Name) -> str:
+        """A short text that changes whenever the object's files do."""
+        return "".join(sorted(blob.id[:16] for blob in self.stored(name).values()))
+
+    def files(self, name: Name) -> dict[Role, File]:
+        return read_files(self.stored(name), self._read)
+
+    def document(self, name: Name) -> Document:
+        return read_document(name, self.files(name)) if self.has(name) else Document()
+
+    def _add(self, path: str, blob: Blob) -> None:
+        if found := _read_path(path):
+            name, role = found
+            if (first := self.objects.setdefault(name, {}).setdefault(role, blob)) != blob:
+                self._problem(blob, f"{first.path} is for {name} too. Keep one of them")
+        elif path.lower().endswith(".sql"):
+            remedy = "Move it to DATASET/NAME.sql or DATASET/routines/NAME.sql"
+            self._problem(blob, f"no definition is kept at such a path. {remedy}")
+
+    def _lengthen(self, short: Name) -> None:
+        stored = self.objects.pop(short)
+        meta = stored.get("yml")
+        try:
+            written = str(yamlfile.load(self._read(meta), meta.path).get("name")) if meta else ""
+        except InputError as error:
+            self.problems.append(error)
+            return
+        dataset, _, id_ = written.rpartition(".") if short.id else (written, "", "")
+        if shortened(name := Name(dataset, id_, short.space)) == shortened(short):
+            self.objects[name] = stored
+        else:
+            remedy = "Put back the `name` entry of its YAML file"
+            self._problem(next(iter(stored.values())), f"its name is shortened. {remedy}")
+
+    def _problem(self, blob: Blob, text: str) -> None:
+        self.problems.append(InputError(f"{blob.path}: {text}."))
+
+
+def read_files(stored: Stored, read: Callable[[Blob], bytes]) -> dict[Role, File]:
+    return {role: File(blob.path, read(blob)) for role, blob in stored.items()}

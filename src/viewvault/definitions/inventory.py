@@ -1,0 +1,156 @@
+"""What exists in BigQuery. The REST listings alone decide that, and what is proven gone."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
+
+from viewvault.definitions.markers import fingerprints
+from viewvault.definitions.model import Json, digest
+from viewvault.definitions.resources import ROUTINE_TYPES
+from viewvault.errors import ViewvaultError
+from viewvault.names import Name, Selection, Space
+from viewvault.services.bigquery import BigQuery
+from viewvault.services.transport import ApiError, side_by_side
+
+# With no more views than this in a region, reading them all is quicker than a query, and free.
+FEW_VIEWS = 150
+VIEW_TYPES = "VIEW", "MATERIALIZED_VIEW"
+_TABLE_TYPES = "TABLE", "EXTERNAL", "SNAPSHOT", "CLONE", "MODEL"
+_COLLECTIONS = {Space.VIEW: "tables", Space.ROUTINE: "routines"}
+# BigQuery's own datasets, for cached results and scripts.
+_ANONYMOUS = re.compile(r"_(script)?[0-9a-f]{40}")
+
+
+class Inventory:
+    def __init__(self, bigquery: BigQuery, selection: Selection, *, full: bool = False) -> None:
+        self._bigquery, self._selection, self._full = bigquery, selection, full
+        self.problems: list[ViewvaultError] = []
+        self.notes: list[str] = []
+        self.locations: dict[str, str] = {}  # of the datasets that exist
+        self.listings: dict[tuple[str, Space], dict[str, Json]] = {}  # complete ones only
+        self._asked: set[str] = set()
+        self._gone: set[str] = set()
+        self._unreachable: list[str] = []
+        self._views: Counter[str] = Counter()
+        self._queries: dict[str, Future[dict[tuple[str, str], int] | ApiError]] = {}
+        self._list(self._datasets())
+
+    def look_for(self, datasets: Iterable[str]) -> None:
+        """Ask after datasets that the listing left out: dropped, forbidden, or out of reach."""
+        missing = sorted(filter(self._selection.reaches, set(datasets) - self._asked))
+        self._asked.update(missing)
+        found = []
+        for name, reply in side_by_side(
+            lambda name: self._bigquery.call("datasets.get", name),
+            [] if self._unreachable else missing,
+            "Looking for datasets",
+        ):
+            if not isinstance(reply, ViewvaultError):
+                found.append(reply)
+            elif isinstance(reply, ApiError) and reply.status == 404:
+                self._gone.add(name)
+            else:
+                self.problems.append(ViewvaultError(f"Could not read dataset {name}: {reply}"))
+        self._list(found)
+
+    def names(self) -> set[Name]:
+        found = {Name(dataset) for dataset in self.locations}
+        for (dataset, space), items in self.listings.items():
+            found.update(Name(dataset, id_, space) for id_ in items if _is_ours(items[id_]))
+        return found
+
+    def item(self, name: Name) -> Json | None:
+        """The listing's entry under this name, even if it is a table where a view was wanted."""
+        space = Space.VIEW if name.space is Space.TABLE else name.space
+        return self.listings.get((name.dataset, space), {}).get(name.id)
+
+    def is_absent(self, name: Name) -> bool:
+        """True only on proof."""
+        if name.dataset in self._gone:
+            return True
+        if name.space is Space.TABLE:
+            return (name.dataset, Space.VIEW) in self.listings and not self.item(name)
+        item = self.item(name)
+        listed = (name.dataset, name.space) in self.listings
+        return listed and (item is None or item.get("type") in _TABLE_TYPES)
+
+    def marker(self, name: Name) -> str:
+        """A text that changes with the object, had without reading it; '' if there is none."""
+        if self._full or not (item := self.item(name)):
+            return ""
+        if name.space is Space.ROUTINE:
+            return str(item.get("etag", ""))
+        number = self._fingerprints.get(name[:2])
+        if name.space is Space.TABLE:  # one that is rebuilt or sharded daily is still the same
+            item = {k: item[k] for k in item.keys() - {"id", "tableReference", "creationTime"}}
+        elif item["type"] != "VIEW" or item.get("view", {}).get("useLegacySql", True):
+            return ""  # the queries show too little of these
+        return "" if number is None else digest([number, item])
+
+    @cached_property
+    def _fingerprints(self) -> dict[tuple[str, str], int]:
+        numbers: dict[tuple[str, str], int] = {}
+        for location, query in self._queries.items():
+            if isinstance(result := query.result(), ApiError):
+                self.notes.append(f"Read each view in {location}, as no query could run: {result}")
+            else:
+                numbers |= result
+        return numbers
+
+    def _datasets(self) -> list[Json]:
+        try:
+            pages = list(self._bigquery.pages("datasets.list", all="true"))
+        except ApiError as error:
+            project = self._bigquery.project
+            raise ViewvaultError(f"Could not list the datasets of {project}: {error}") from None
+        self._unreachable = sorted({x for page in pages for x in page.get("unreachable", [])})
+        if self._unreachable:
+            regions = ", ".join(self._unreachable)
+            self.problems.append(ViewvaultError(f"Could not reach {regions}. Run again later."))
+        return [dataset for page in pages for dataset in page.get("datasets", [])]
+
+    def _list(self, datasets: list[Json]) -> None:
+        names = []
+        for dataset in datasets:
+            self._asked.add(name := dataset["datasetReference"]["datasetId"])
+            if _ANONYMOUS.fullmatch(name) or not self._selection.reaches(name):
+                continue
+            if dataset.get("type") in ("LINKED", "EXTERNAL"):
+                self.notes.append(f"Passed over {name}: it is {dataset['type'].lower()} data.")
+            else:
+                self.locations[name] = dataset["location"]
+                names.append(name)
+        for (name, space), items in side_by_side(
+            lambda key: self._bigquery.items(_COLLECTIONS[key[1]], key[0]),
+            [(name, space) for space in _COLLECTIONS for name in names],
+            "Listing datasets",
+        ):
+            if isinstance(items, ViewvaultError):
+                self.problems.append(ViewvaultError(f"Could not list {space}s in {name}: {items}"))
+            else:
+                self._take(name, space, items)
+
+    def _take(self, dataset: str, space: Space, items: list[Json]) -> None:
+        noun = _COLLECTIONS[space].removesuffix("s")
+        listing = {item[f"{noun}Reference"][f"{noun}Id"]: item for item in items}
+        self.listings[dataset, space] = listing
+        location = self.locations[dataset]
+        for id_, item in listing.items():
+            kind = item.get("type", item.get("routineType"))
+            if kind in _TABLE_TYPES or Name(dataset, id_, space) not in self._selection:
+                continue
+            self._views[location] += kind == "VIEW"
+            if not _is_ours(item):
+                self.notes.append(f"Passed over {dataset}.{id_}: its kind, {kind}, is unknown.")
+        # The query is the slowest step, so it starts as soon as it is known to be worth it.
+        if self._views[location] > FEW_VIEWS and location not in self._queries and not self._full:
+            datasets = sorted(name for name, where in self.locations.items() if where == location)
+            pool = ThreadPoolExecutor(1)
+            self._queries[location] = pool.submit(fingerprints, self._bigquery, location, datasets)
+            pool.shutdown(wait=False)
+
+
+def _is_ours(item: Json) -> bool:
+    return item.get("type") in VIEW_TYPES or item.get("routineType") in ROUTINE_TYPES

@@ -1,0 +1,39 @@
+"""Reads one object from BigQuery."""
+
+from dataclasses import dataclass, field
+
+from viewvault.definitions.model import Fields, Json
+from viewvault.definitions.resources import decode, decode_iam
+from viewvault.errors import ViewvaultError
+from viewvault.names import Name, Space
+from viewvault.services.bigquery import BigQuery
+
+COLLECTIONS = {Space.DATASET: "datasets", Space.VIEW: "tables", Space.ROUTINE: "routines"}
+# Without this, a dataset's conditional grants come back mangled.
+ACCESS_VERSION = {"accessPolicyVersion": 3}
+
+
+@dataclass(frozen=True)
+class Live:
+    """With no fields, the object does not exist."""
+
+    fields: Fields = field(default_factory=dict)
+    resource: Json = field(default_factory=dict)
+    has_iam: bool = True  # False if its IAM policy was not read
+
+
+def read_live(bigquery: BigQuery, name: Name, *, iam: bool) -> Live:
+    parameters = ACCESS_VERSION if name.space is Space.DATASET else {}
+    resource = bigquery.call(f"{COLLECTIONS[name.space]}.get", *name[:2], **parameters)  # type: ignore[arg-type]
+    try:
+        fields = decode(name.space, resource)
+    except (KeyError, ValueError, TypeError) as error:
+        raise ViewvaultError(f"BigQuery's reply has an unknown form ({error!r}).") from None
+    if name.space is not Space.VIEW:
+        return Live(fields, resource)
+    return Live(fields | (decode_iam(read_policy(bigquery, name)) if iam else {}), resource, iam)
+
+
+def read_policy(bigquery: BigQuery, name: Name) -> Json:
+    body = {"options": {"requestedPolicyVersion": 3}}
+    return bigquery.call("tables.getIamPolicy", *name[:2], body=body)

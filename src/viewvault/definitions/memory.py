@@ -1,0 +1,84 @@
+"""Records what a run saw: bases, live values, and copies of what the files do not hold."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from viewvault.definitions.comparison import Comparison, Pair
+from viewvault.definitions.files.documents import Contents, Document, write_document
+from viewvault.definitions.reads import packed
+from viewvault.definitions.state.record import Record
+from viewvault.errors import ViewvaultError
+from viewvault.names import Name
+
+
+class Memory:
+    def __init__(self, comparison: Comparison) -> None:
+        self._comparison = comparison
+        self._records: dict[Name, Record] = {}
+        self._copies: dict[Name, Contents] = {}
+
+    def observe(self, pairs: Iterable[Pair], *, shared: bool = True) -> list[ViewvaultError]:
+        """Return what could not be copied. `shared` is False if HEAD was refused by the remote."""
+        problems = []
+        for pair in pairs:
+            committed = (
+                shared and pair.readable and self._comparison.workspace.is_committed(pair.name)
+            )
+            self._records[pair.name] = self._record(pair, committed)
+            if committed and pair.ours == pair.theirs:
+                self._comparison.workspace.journal.forget(pair.name)
+                if pair.ours:
+                    self._copies[pair.name] = {}
+            elif pair.theirs and pair.theirs != self._records[pair.name].base:
+                try:
+                    self.copy(pair)
+                except ViewvaultError as error:
+                    problems.append(error)
+        return problems
+
+    def copy(self, pair: Pair) -> None:
+        """Keep the live definition, with its SQL as BigQuery has it."""
+        project = self._comparison.project
+        self._copies[pair.name] = write_document(pair.name, project, Document(pair.live.fields))
+
+    def observe_tables(self, markers: Mapping[Name, str]) -> None:
+        for name, marker in markers.items():
+            record = self._comparison.state.record(name)
+            self._records[name] = self._marked(name, record, marker)
+
+    def save(self, message: str) -> None:
+        self._comparison.state.save(self._records, self._copies, message)
+        self._comparison.workspace.journal.save()
+        self._records, self._copies = {}, {}
+
+    def _record(self, pair: Pair, committed: bool) -> Record:
+        """A base is only ever a value that a commit holds, so that other clones can check it."""
+        comparison, workspace = self._comparison, self._comparison.workspace
+        record, ours, theirs = comparison.state.record(pair.name), pair.ours, pair.theirs
+        agreed = {key for key in [*ours, *record.seen] if ours.get(key) == theirs.get(key)}
+        if committed and self._moves_base(pair, record):
+            record = record.rebased(pair.verdict.base, workspace.head or "", workspace.head_time)
+        record = record.seeing(theirs)
+        if committed:
+            record = record.forgetting(agreed)
+        elif pair.readable and ours == theirs:
+            workspace.journal.note_held(pair.name, ours)
+        if not (ours and ours == theirs):
+            return replace(record, marker="", stamp="", reads=[])
+        record = self._marked(pair.name, record, comparison.inventory.marker(pair.name))
+        return replace(record, reads=packed(pair.reads) if record.marker else [])
+
+    def _moves_base(self, pair: Pair, record: Record) -> bool:
+        """A checkout that lacks the base's commit may move it only by agreeing on something."""
+        base, ours = record.base or {}, pair.ours
+        return pair.verdict.base != record.base and (
+            not record.commit
+            or any(ours.get(key) == pair.theirs.get(key) != base.get(key) for key in base | ours)
+            or self._comparison.workspace.history.contains(record.commit)
+        )
+
+    def _marked(self, name: Name, record: Record, marker: str) -> Record:
+        """A run without queries keeps the old marker for as long as the files stay the same."""
+        stamp = self._comparison.workspace.tree.stamp(name)
+        marker = marker or (record.marker if record.stamp == stamp else "")
+        return replace(record, marker=marker, stamp=stamp if marker else "")

@@ -1,0 +1,76 @@
+"""A definition is a flat mapping of fields, the unit in which the two sides are compared.
+
+Keys follow the DDL: `type`, `sql`, `description`… A member of a group has its own key, such as
+`labels.team` or `columns.address.city`. A field at its default is left out, and an object that
+does not exist has no fields.
+"""
+
+import hashlib
+import json
+from typing import Any
+
+from viewvault.definitions.partitioning import read_partitioning
+from viewvault.sql.tokens import essence
+
+Json = dict[str, Any]
+Fields = dict[str, Any]
+Snapshot = dict[str, str]  # a digest for each field
+
+DATASET, VIEW, MATERIALIZED_VIEW = "DATASET", "VIEW", "MATERIALIZED VIEW"
+FUNCTION, AGGREGATE_FUNCTION = "FUNCTION", "AGGREGATE FUNCTION"
+TABLE_FUNCTION, PROCEDURE = "TABLE FUNCTION", "PROCEDURE"
+
+# The group that holds each kind of entry in a dataset's access list.
+GRANTS = {
+    "view": "authorized_views",
+    "routine": "authorized_routines",
+    "dataset": "authorized_datasets",
+}
+
+
+def group(fields: Fields, name: str) -> dict[str, Any]:
+    prefix = f"{name}."
+    return {k.removeprefix(prefix): v for k, v in fields.items() if k.startswith(prefix)}
+
+
+def grouped(name: str, members: dict[str, Any]) -> Fields:
+    return {f"{name}.{key}": value for key, value in members.items()}
+
+
+def group_of(key: str) -> str:
+    return key.partition(".")[0]
+
+
+def overlay(fields: Fields, source: Fields, keys: list[str]) -> Fields:
+    """Return `fields`, with these keys as `source` has them or lacks them."""
+    kept = {key: value for key, value in fields.items() if key not in keys}
+    return kept | {key: source[key] for key in keys if key in source}
+
+
+def needs_ddl(fields: Fields) -> bool:
+    return fields.get("type") == MATERIALIZED_VIEW or "column_list" in fields
+
+
+def snapshot(fields: Fields) -> Snapshot:
+    return {key: digest(_essential(key, fields)) for key in fields}
+
+
+def differing(one: Snapshot, other: Snapshot) -> list[str]:
+    return sorted(key for key in one.keys() | other.keys() if one.get(key) != other.get(key))
+
+
+def digest(value: Any) -> str:
+    return hashlib.blake2b(json.dumps(value, sort_keys=True).encode(), digest_size=8).hexdigest()
+
+
+def _essential(key: str, fields: Fields) -> Any:
+    """Reduce a value to what counts when two are compared."""
+    match key:
+        case "sql":
+            # DDL drops the comments around a query, and a routine's brackets keep them.
+            return essence(fields[key], outer_comments=not needs_ddl(fields))
+        case "partition_by":
+            return read_partitioning(fields[key])
+        case "location":
+            return fields[key].lower()
+    return fields[key]

@@ -1,0 +1,29 @@
+"""What a definition reads."""
+
+from viewvault.definitions.model import Fields
+from viewvault.names import Name, Space
+from viewvault.sql.references import Reference, references
+
+
+def name_of(reference: Reference, project: str) -> Name:
+    """SQL cannot tell a view from a table, so both are named as views."""
+    foreign = reference.project not in (None, project)
+    dataset = f"{reference.project}.{reference.dataset}" if foreign else reference.dataset
+    return Name(dataset, reference.id, Space.ROUTINE if reference.role == "routine" else Space.VIEW)
+
+
+def reads(fields: Fields, project: str) -> set[Name]:
+    return {
+        name_of(reference, project)
+        for reference in references(fields.get("sql", ""), legacy="legacy" in fields)
+        if reference.role != "model" and "." not in reference.id
+    }
+
+
+def packed(names: set[Name]) -> list[str]:
+    return sorted(f"{name}()" if name.space is Space.ROUTINE else str(name) for name in names)
+
+
+def unpacked(text: str) -> Name:
+    dataset, _, id_ = text.removesuffix("()").rpartition(".")
+    return Name(dataset, id_, Space.ROUTINE if text.endswith("()") else Space.VIEW)

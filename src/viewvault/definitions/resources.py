@@ -1,0 +1,164 @@
+"""Definitions to and from REST resources. This is the one decoder of what BigQuery holds."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from viewvault.definitions import model
+from viewvault.definitions.model import GRANTS, Fields, Json, group, grouped
+from viewvault.definitions.options import is_spark, options_of
+from viewvault.definitions.partitioning import partitioning_sql
+from viewvault.names import Space
+from viewvault.sql.cursor import Cursor
+from viewvault.sql.signatures import argument_sql, read_argument, read_type, type_sql
+from viewvault.sql.tokens import code_tokens, trim
+
+ROUTINE_TYPES = {
+    "SCALAR_FUNCTION": model.FUNCTION,
+    "AGGREGATE_FUNCTION": model.AGGREGATE_FUNCTION,
+    "TABLE_VALUED_FUNCTION": model.TABLE_FUNCTION,
+    "PROCEDURE": model.PROCEDURE,
+}
+# Whatever else these parts hold is kept under `api`, so that a new BigQuery feature is not lost.
+_OPEN_PARTS = (
+    *("view", "materializedView", "remoteFunctionOptions"),
+    *("sparkOptions", "pythonOptions", "externalRuntimeOptions"),
+)
+_ACCOUNTED_FOR = {
+    *("view.query", "view.useLegacySql", "view.useExplicitColumnNames"),
+    *("materializedView.query", "materializedView.lastRefreshTime"),
+    *("kind", "etag", "creationTime", "lastModifiedTime", "buildStatus", "routineReference"),
+    *("routineType", "language", "arguments", "returnType", "returnTableType", "definitionBody"),
+}
+
+
+def decode(space: Space, resource: Json) -> Fields:
+    fields = {Space.DATASET: _dataset, Space.VIEW: _view, Space.ROUTINE: _routine}[space](resource)
+    options = options_of(fields)
+    for option in options:
+        part, _, key = option.api.rpartition(".")
+        value = (resource.get(part) or {} if part else resource).get(key)
+        if value not in (None, ""):
+            fields |= option.fields(option.kind.from_api(value))
+    known = _ACCOUNTED_FOR | {option.api for option in options}
+    rest = {path: value for path, value in _open_fields(space, resource) if path not in known}
+    return fields | grouped("api", {k: json.dumps(v, sort_keys=True) for k, v in rest.items()})
+
+
+def decode_iam(policy: Json) -> Fields:
+    grants = (
+        f"{member} as {binding['role']}"
+        + (f" if {json.dumps(when, sort_keys=True)}" if (when := binding.get("condition")) else "")
+        for binding in policy.get("bindings", [])
+        for member in binding.get("members", [])
+    )
+    return grouped("iam", dict.fromkeys(grants, True))
+
+
+def encode(fields: Fields) -> Json:
+    """Return the resource, less what needs a call of its own: columns, grants and IAM."""
+    resource: Json = {}
+    if fields["type"] == model.VIEW:
+        resource["view"] = {"query": fields["sql"], "useLegacySql": "legacy" in fields}
+    elif fields["type"] in ROUTINE_TYPES.values():
+        resource = _routine_resource(fields)
+    for option in options_of(fields):
+        if (value := option.value(fields)) is not None:
+            put(resource, option.api, option.kind.to_api(value))
+    for path, value in group(fields, "api").items():
+        put(resource, path, json.loads(value))
+    return resource
+
+
+def put(resource: Json, path: str, value: Any) -> None:
+    part, _, key = path.rpartition(".")
+    (resource.setdefault(part, {}) if part else resource)[key] = value
+
+
+def columns(schema: Json, prefix: str = "") -> Iterator[tuple[str, Json]]:
+    """Yield every column with its dotted path, nested ones too."""
+    for column in schema.get("fields", []):
+        yield prefix + column["name"], column
+        yield from columns(column, f"{prefix}{column['name']}.")
+
+
+def grant_key(entry: Json) -> str | None:
+    """Return the field that stands for an entry of an access list, unless it is a person's."""
+    if not (kind := next((kind for kind in GRANTS if kind in entry), None)):
+        return None
+    target = entry[kind]["dataset"] if kind == "dataset" else entry[kind]
+    ids = (target.get(key) for key in ("projectId", "datasetId", "tableId", "routineId"))
+    types = entry[kind].get("targetTypes", ["VIEWS"])
+    role = entry.get("role") or (",".join(sorted(types)) if types != ["VIEWS"] else "")
+    return f"{GRANTS[kind]}.{'.'.join(filter(None, ids))}" + (f" as {role}" if role else "")
+
+
+def _dataset(dataset: Json) -> Fields:
+    grants = filter(None, map(grant_key, dataset.get("access", [])))
+    return {"type": model.DATASET, **dict.fromkeys(grants, True)}
+
+
+def _view(table: Json) -> Fields:
+    schema = table.get("schema", {})
+    if view := table.get("view"):
+        fields: Fields = {"type": model.VIEW, "sql": trim(view["query"])}
+        if view.get("useLegacySql", True):
+            fields["legacy"] = True
+        if view.get("useExplicitColumnNames"):
+            fields["column_list"] = [column["name"] for column in schema["fields"]]
+    else:
+        fields = {"type": model.MATERIALIZED_VIEW, "sql": trim(table["materializedView"]["query"])}
+        if partitioning := partitioning_sql(table):
+            fields["partition_by"] = partitioning
+    described = {
+        path: text for path, column in columns(schema) if (text := column.get("description"))
+    }
+    return fields | grouped("columns", described)
+
+
+def _routine(routine: Json) -> Fields:
+    type_, body = ROUTINE_TYPES[routine["routineType"]], routine.get("definitionBody", "")
+    language = "REMOTE" if "remoteFunctionOptions" in routine else routine.get("language", "SQL")
+    aggregate = type_ == model.AGGREGATE_FUNCTION
+    returns = routine.get("returnType") or routine.get("returnTableType")
+    fields = {
+        "type": type_,
+        "arguments": [argument_sql(a, aggregate=aggregate) for a in routine.get("arguments", [])],
+        "returns": returns and type_sql(returns),
+    }
+    if language not in ("SQL", "LANGUAGE_UNSPECIFIED"):
+        fields |= {"language": language, "code": body}
+    elif type_ == model.PROCEDURE and not _is_block(body):
+        fields["sql"] = f"BEGIN\n{trim(body)}\n;\nEND"  # only the API takes bare statements
+    else:
+        fields["sql"] = trim(body)
+    return {key: value for key, value in fields.items() if value}
+
+
+def _is_block(body: str) -> bool:
+    words = [token.text.upper() for token in code_tokens(trim(body))]
+    return words[:1] == ["BEGIN"] and words[-1] == "END"
+
+
+def _routine_resource(fields: Fields) -> Json:
+    types = {ours: theirs for theirs, ours in ROUTINE_TYPES.items()}
+    routine: Json = {"routineType": types[fields["type"]]}
+    routine["arguments"] = [read_argument(Cursor(text)) for text in fields.get("arguments", [])]
+    if (language := fields.get("language", "SQL")) != "REMOTE":
+        routine["language"] = language
+    if body := fields.get("sql", fields.get("code")):
+        routine["definitionBody"] = body
+    if "returns" in fields:
+        returns = read_type(Cursor(fields["returns"]))
+        routine["returnType" if "typeKind" in returns else "returnTableType"] = returns
+    if is_spark(fields):
+        routine["sparkOptions"] = {}
+    return routine
+
+
+def _open_fields(space: Space, resource: Json) -> Iterator[tuple[str, Any]]:
+    for key, value in resource.items():
+        if key in _OPEN_PARTS:
+            yield from ((f"{key}.{k}", v) for k, v in value.items() if v not in (None, [], {}))
+        elif space is Space.ROUTINE and value not in (None, [], {}):
+            yield key, value

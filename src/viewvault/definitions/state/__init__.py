@@ -1,0 +1,1 @@
+"""What viewvault remembers between runs: on the state branch, and in one work tree."""

@@ -1,0 +1,123 @@
+"""The state branch: each object's record, and the live definitions that the files do not hold."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+
+from viewvault.definitions.files.documents import Contents
+from viewvault.definitions.files.paths import Role, Stems, escape, roles
+from viewvault.definitions.state.record import Record
+from viewvault.errors import RefusedError
+from viewvault.names import Name, Space
+from viewvault.services.git import BehindError, Repository
+
+FORMAT = b"1\n"
+PUSH_ATTEMPTS = 8
+_RECORDS = ".bases/"
+
+
+class StateBranch:
+    """Nothing is written until `save`, and the branch is never checked out."""
+
+    records: dict[Name, Record]
+    _remote: str | None
+    _tips: list[str]  # two while our branch and the remote's are yet to be merged
+    _blobs: dict[str, str]
+    _adopted: dict[str, str]  # files that only the second tip has
+    _merged_datasets: set[str]
+
+    def __init__(self, repository: Repository, target: str, prefix: str) -> None:
+        self.name = f"viewvault/state/{target}"
+        self._repository, self._prefix = repository, prefix
+        self._ref = f"refs/heads/{self.name}"
+        self._local = repository.resolve(self._ref)
+        self._load()
+
+    def record(self, name: Name) -> Record:
+        return self.records.get(name) or Record()
+
+    def save(
+        self, records: Mapping[Name, Record], copies: Mapping[Name, Contents], message: str
+    ) -> None:
+        """Commit what changed, if anything did. An empty copy removes the object's."""
+        changed = {name: new for name, new in records.items() if new != self.record(name)}
+        self.records |= {n: replace(new, serial=new.serial + 1) for n, new in changed.items()}
+        files = self._record_files({name.dataset for name in changed} | self._merged_datasets)
+        for name, contents in copies.items():
+            files |= {self._path(name, role): contents.get(role) for role in roles(name)}
+        ids = {p: self._repository.blob_id(c) if c else None for p, c in files.items()}
+        changes = {path: files[path] for path in files if ids[path] != self._blobs.get(path)}
+        if changes or len(self._tips) > 1:
+            everything = {**self._adopted, **changes, "FORMAT": FORMAT}
+            self._tips = [self._repository.commit(self._tips, everything, message)]
+            self._blobs = {p: blob for p, blob in (self._blobs | ids).items() if blob}
+            self._adopted, self._merged_datasets = {}, set()
+        if self._tips and self.tip != self._local:
+            self._repository.move(self._ref, self._tips[0], self._local)
+            self._local = self.tip
+
+    def push(self) -> None:
+        for attempts_left in reversed(range(PUSH_ATTEMPTS)):
+            self.save({}, {}, "Merge the state of two runs")
+            try:
+                if self.tip != self._remote:
+                    self._repository.push(self.tip, self.name)
+                    self._remote = self.tip
+                return
+            except BehindError:
+                if not attempts_left:
+                    raise
+                self._load()
+
+    @property
+    def tip(self) -> str | None:
+        return self._tips[0] if self._tips else None
+
+    def _load(self) -> None:
+        """Read the remote's branch and ours. If they have diverged, the next save merges them."""
+        repository = self._repository
+        self._remote = repository.fetch(self.name)
+        self._tips = list(dict.fromkeys(filter(None, (self._remote, self._local))))
+        if len(self._tips) > 1:
+            self._tips = repository.text("merge-base", "--independent", *self._tips).split()
+        first, *others = [repository.blobs(tip, ".") for tip in self._tips] or [{}]
+        self.records = self._read_records(first)
+        self._adopted, self._merged_datasets = {}, set()
+        for blobs in others:
+            self._adopted = {path: blob for path, blob in blobs.items() if path not in first}
+            for name, record in self._read_records(blobs).items():
+                self.records[name] = record.merged(self.records.get(name, record))
+                self._merged_datasets.add(name.dataset)
+        self._blobs = first | self._adopted
+        self.exists = bool(self.records)
+
+    def _read_records(self, blobs: dict[str, str]) -> dict[Name, Record]:
+        read = self._repository.read
+        if blobs and ("FORMAT" not in blobs or read(blobs["FORMAT"]) != FORMAT):
+            raise RefusedError(f"{self.name} is not in a format that this release knows. Upgrade.")
+        records, folder = {}, _RECORDS + self._prefix
+        for path, blob in blobs.items():
+            if path.rpartition("/")[0] + "/" == folder:
+                try:
+                    for row in json.loads(read(blob)):
+                        dataset, id_, space = row.pop("name")
+                        records[Name(dataset, id_, Space(space))] = Record(**row)
+                except (ValueError, TypeError, KeyError, AttributeError):
+                    raise RefusedError(
+                        f"{path} on {self.name} is damaged. Revert the commit that changed it."
+                    ) from None
+        return records
+
+    def _record_files(self, datasets: set[str]) -> dict[str, bytes | None]:
+        rows: dict[str, list[str]] = {dataset: [] for dataset in datasets}
+        for name in sorted(name for name in self.records if name.dataset in datasets):
+            row = {"name": name, **self.records[name].as_json()}
+            rows[name.dataset].append(json.dumps(row, sort_keys=True))
+        return {
+            f"{_RECORDS}{self._prefix}{escape(dataset)}.json": b"[\n%b\n]\n"
+            % ",\n".join(lines).encode()
+            for dataset, lines in rows.items()
+        }
+
+    def _path(self, name: Name, role: Role) -> str:
+        return self._prefix + Stems().path(name, role)

@@ -1,0 +1,97 @@
+"""A views folder in a git work tree: its files now, as committed, and before."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
+from viewvault.definitions.files import folder
+from viewvault.definitions.files.paths import Role, Stems
+from viewvault.definitions.files.tree import Tree
+from viewvault.definitions.history import History
+from viewvault.definitions.model import digest
+from viewvault.definitions.state.journal import Journal
+from viewvault.errors import InputError
+from viewvault.names import Name
+from viewvault.services.git import Repository
+from viewvault.sql.layout import Style
+from viewvault.style import read_style
+
+
+class Workspace:
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory.resolve()
+        if self.directory.is_file():
+            raise InputError(f"{directory} is a file. Give --dir the folder that holds the views.")
+        self.repository = Repository(self.directory)
+        self.root = self.repository.root.resolve()
+        self.prefix = "".join(f"{part}/" for part in self.directory.relative_to(self.root).parts)
+        self.journal = Journal(self.repository.git_dir / f"viewvault-{digest(self.prefix)}.json")
+
+    @cached_property
+    def head(self) -> str | None:
+        return self.repository.resolve("HEAD")
+
+    @cached_property
+    def head_time(self) -> int:
+        return self.repository.time_of(self.head) if self.head else 0
+
+    @cached_property
+    def committed(self) -> Tree:
+        return self.tree_at(self.head)
+
+    @cached_property
+    def tree(self) -> Tree:
+        blob_id, committed = self.repository.blob_id, self.committed.blobs
+        blobs = {}
+        for path, content in folder.scan(self.root, self.prefix):
+            blobs[path] = blob_id(content)
+            # Git on Windows changes the line ends as it checks out: that is nobody's edit.
+            if b"\r\n" in content and committed.get(path) == blob_id(
+                content.replace(b"\r\n", b"\n")
+            ):
+                blobs[path] = committed[path]
+        return folder.read_tree(self.root, self.prefix, blobs)
+
+    @cached_property
+    def history(self) -> History:
+        return History(self.repository, self.head, self.prefix)
+
+    @cached_property
+    def style(self) -> Style:
+        return read_style(self.directory, self.root)
+
+    def tree_at(self, commit: str | None) -> Tree:
+        blobs = self.repository.blobs(commit, self.prefix or ".")
+        return Tree(self.prefix, blobs, lambda blob: self.repository.read(blob.id))
+
+    def is_committed(self, name: Name) -> bool:
+        return self.tree.stored(name) == self.committed.stored(name)
+
+    def edited_files(self, name: Name) -> list[str]:
+        """The object's files that hold something which neither git nor an export put there."""
+        return [
+            path
+            for path, blob in self.tree.stored(name).values()
+            if blob != self.committed.blobs.get(path) and not self.journal.wrote(name, blob)
+        ]
+
+    def path(self, name: Name, role: Role) -> str:
+        """Where the file is, or else where it is to go."""
+        blob = self.tree.stored(name).get(role) or self.committed.stored(name).get(role)
+        return blob.path if blob else self.prefix + self._stems.path(name, role)
+
+    def write(self, changes: Mapping[str, bytes | None]) -> None:
+        folder.write(self.root, changes, self.repository.git_dir)
+
+    def reload(self) -> None:
+        for cached in "head", "head_time", "committed", "tree", "history", "_stems":
+            self.__dict__.pop(cached, None)
+
+    @cached_property
+    def _stems(self) -> Stems:
+        return Stems(
+            (name, blob.path.removeprefix(self.prefix))
+            for tree in (self.committed, self.tree)
+            for name, stored in tree.objects.items()
+            for blob in stored.values()
+        )

@@ -1,0 +1,22 @@
+"""The demo's warehouse, and what people do to it in the console."""
+
+from importlib.resources import files
+
+from viewvault.services.bigquery import BigQuery
+
+PROJECT = "acme-shop"
+
+
+def create(bigquery: BigQuery) -> None:
+    for statement in (files(__package__) / "shop.sql").read_text().split(";\n"):
+        if statement.strip():
+            bigquery.query(statement.strip(), None)
+    view = bigquery.call("tables.get", "sales", "daily_orders")
+    view["schema"]["fields"][-1]["description"] = "In euros, before tax"
+    bigquery.call("tables.patch", "sales", "daily_orders", body={"schema": view["schema"]})
+
+
+def count_pending_orders(bigquery: BigQuery) -> None:
+    view = bigquery.call("tables.get", "sales", "paid_orders")["view"]
+    view["query"] = view["query"].replace("='paid'", " in ('paid','pending')")
+    bigquery.call("tables.patch", "sales", "paid_orders", body={"view": view})

@@ -1,0 +1,53 @@
+"""What objects are called, and which of them a run is about."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+
+class Space(StrEnum):
+    """Names are unique within a space: a routine and a view may share one."""
+
+    DATASET = "dataset"
+    VIEW = "view"  # materialized or not
+    ROUTINE = "routine"
+    TABLE = "table"  # something that views read, known only by its schema
+
+
+class Name(NamedTuple):
+    dataset: str  # `project.dataset` for a table in another project
+    id: str = ""
+    space: Space = Space.DATASET
+
+    def __str__(self) -> str:
+        return f"{self.dataset}.{self.id}" if self.id else self.dataset
+
+    @property
+    def label(self) -> str:
+        return f"{self.space} {self}"
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Globs. One without a dot stands for a dataset and all that it holds."""
+
+    names: tuple[str, ...] = ()
+    datasets: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+
+    def __contains__(self, name: Name) -> bool:
+        return (
+            (not self.names or matches(name, self.names))
+            and (not self.datasets or matches(Name(name.dataset), self.datasets))
+            and not matches(name, self.exclude)
+        )
+
+    def reaches(self, dataset: str) -> bool:
+        """Could anything in this dataset be selected?"""
+        datasets = tuple(glob.partition(".")[0] for glob in self.names)
+        return Name(dataset) in Selection(datasets, self.datasets, self.exclude)
+
+
+def matches(name: Name, globs: tuple[str, ...]) -> bool:
+    return any(fnmatchcase(str(name) if "." in glob else name.dataset, glob) for glob in globs)

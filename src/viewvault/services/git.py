@@ -1,0 +1,201 @@
+"""A git repository. Commits are built without the index, so they hold only what we name."""
+
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from viewvault.errors import InputError, RefusedError, ViewvaultError
+from viewvault.services.actions import on_runner
+
+try:
+    import git
+except ImportError:  # GitPython looks for the program as it is imported
+    raise InputError("git was not found. Install it, and put it on PATH.") from None
+
+# A path's new content, the id of a blob that git has already, or None to delete it.
+Changes = Mapping[str, bytes | str | None]
+
+_ACTIONS_BOT = "github-actions[bot]", "41898282+github-actions[bot]@users.noreply.github.com"
+_ANONYMOUS = "viewvault", "viewvault@localhost"
+_LOST_RACE = "[rejected]", "cannot lock ref", "failed to update ref", "incorrect old value"
+
+
+class GitError(ViewvaultError):
+    pass
+
+
+class BehindError(GitError):
+    """Someone else pushed first."""
+
+
+class Commit(NamedTuple):
+    id: str
+    time: int
+    changes: dict[str, str | None]  # the new blob of each path that it touched
+
+
+class Repository:
+    def __init__(self, inside: Path) -> None:
+        existing = next(folder for folder in (inside, *inside.parents) if folder.is_dir())
+        self._git = git.Git(existing)
+        try:
+            facts = self.text(
+                "rev-parse", "--show-toplevel", "--absolute-git-dir", "--show-object-format"
+            )
+        except GitError as error:
+            raise InputError(
+                f"{inside} must be in a git work tree, which holds the definitions' history. "
+                f"Run `git init` or change folder.\n{error}"
+            ) from None
+        root, git_dir, self._hash = facts.splitlines()
+        self.root, self.git_dir = Path(root), Path(git_dir)
+        self._git = git.Git(self.root)
+        self._git.update_environment(GIT_LITERAL_PATHSPECS="1")
+
+    def run(self, *arguments: str, stdin: Iterable[bytes] = ()) -> bytes:
+        with tempfile.TemporaryFile() as feed:
+            feed.writelines(stdin)
+            feed.seek(0)
+            status, out, err = self._git.execute(
+                ["git", *arguments],
+                istream=feed,
+                with_extended_output=True,
+                with_exceptions=False,
+                stdout_as_string=False,
+                strip_newline_in_stdout=False,
+            )
+        if status:
+            raise GitError(f"git {arguments[0]}: {err.strip() or os.fsdecode(out).strip()}")
+        return bytes(out)
+
+    def text(self, *arguments: str, stdin: Iterable[bytes] = ()) -> str:
+        return os.fsdecode(self.run(*arguments, stdin=stdin)).rstrip("\n")
+
+    def ask(self, *arguments: str) -> str | None:
+        """For the commands that say "no" by failing."""
+        try:
+            return self.text(*arguments)
+        except GitError:
+            return None
+
+    def resolve(self, revision: str) -> str | None:
+        return self.ask("rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self.ask("merge-base", "--is-ancestor", older, newer) is not None
+
+    def time_of(self, commit: str) -> int:
+        return int(self.text("log", "-1", "--no-show-signature", "--format=%ct", commit))
+
+    def blob_id(self, content: bytes) -> str:
+        return hashlib.new(self._hash, b"blob %d\0%b" % (len(content), content)).hexdigest()
+
+    def blobs(self, commit: str | None, folder: str) -> dict[str, str]:
+        listing = self.text("ls-tree", "-rz", commit, "--", folder) if commit else ""
+        entries = (entry.partition("\t") for entry in listing.split("\0") if entry)
+        return {path: facts.rpartition(" ")[2] for facts, _, path in entries if " blob " in facts}
+
+    def read(self, blob: str) -> bytes:
+        return self._git.get_object_data(blob)[3]
+
+    def log(self, commit: str, folder: str) -> Iterator[Commit]:
+        """Yield the commits of the main line that changed this folder, oldest first."""
+        log = self.text(
+            *("log", "--reverse", "--first-parent", "-m", "--root", "--raw", "-z", "--no-abbrev"),
+            *("--no-renames", "--no-show-signature", "--format=%x01%H %ct", commit, "--", folder),
+        )
+        for record in log.split("\x01")[1:]:
+            header, *rest = record.split("\0")
+            blobs = (facts.split()[3] for facts in rest[:-1:2])
+            changes = {
+                p: b if b.strip("0") else None for p, b in zip(rest[1::2], blobs, strict=True)
+            }
+            yield Commit(header.split()[0], int(header.split()[1]), changes)
+
+    def commit(self, parents: Sequence[str], changes: Changes, message: str) -> str:
+        """Build a commit on the first parent's tree. No branch moves."""
+        draft = self.text("fast-import", "--quiet", "--done", stdin=_import(parents[:1], changes))
+        options = [part for parent in parents for part in ("-p", parent)] + self._commit_options
+        return self.text("commit-tree", *options, f"{draft}^{{tree}}", stdin=[message.encode()])
+
+    def move(self, ref: str, new: str, old: str | None) -> None:
+        self.run("update-ref", "-m", "viewvault", ref, new, old or "")
+
+    def stage(self, blobs: Mapping[str, str | None]) -> None:
+        nothing = "0 " + "0" * len(self.blob_id(b""))
+        lines = (f"{f'100644 {blob}' if blob else nothing}\t{p}\0" for p, blob in blobs.items())
+        self.run("update-index", "-z", "--index-info", stdin=map(os.fsencode, lines))
+
+    @cached_property
+    def branch(self) -> str | None:
+        ref = self.ask("symbolic-ref", "-q", "HEAD")
+        return ref and ref.removeprefix("refs/heads/")
+
+    @cached_property
+    def remote(self) -> str | None:
+        remotes = self.text("remote").split()
+        preferred = self.ask("config", f"branch.{self.branch}.remote"), "origin", *remotes
+        return next((name for name in preferred if name in remotes), None)
+
+    def fetch(self, branch: str) -> str | None:
+        """Return the remote's tip of this branch, if there are a remote and such a branch."""
+        if not self.remote:
+            return None
+        tracking = f"refs/remotes/{self.remote}/{branch}"
+        # A glob, because asking for a missing branch by name is an error.
+        self._fetch(branch, "--prune", self.remote, f"+refs/heads/{branch}*:{tracking}*")
+        return self.resolve(tracking)
+
+    def deepen(self) -> None:
+        """Fetch the history that a shallow clone lacks."""
+        if self.text("rev-parse", "--is-shallow-repository") == "true":
+            self._fetch("the history", "--unshallow", self.remote or "origin")
+
+    def push(self, commit: str | None, branch: str, *, force: bool = False) -> None:
+        """Set the remote's branch to this commit, or with None delete it."""
+        refspec = f"{'+' * force}{commit or ''}:refs/heads/{branch}"
+        try:
+            self.run("push", "--no-follow-tags", self.remote or "origin", refspec)
+        except GitError as error:
+            kind = BehindError if any(sign in str(error) for sign in _LOST_RACE) else GitError
+            raise kind(f"Could not push {branch}. {error}") from None
+
+    def _fetch(self, what: str, *arguments: str) -> None:
+        try:
+            self.run("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", *arguments)
+        except GitError as error:
+            raise RefusedError(
+                f"Could not fetch {what}, which is needed to tell a pending change from drift. "
+                f"Check the network and your access to the remote.\n{error}"
+            ) from None
+
+    def identify(self) -> None:
+        """Give commits an author where git has been told of none, as on a runner."""
+        if not self.ask("config", "user.email"):
+            name, email = _ACTIONS_BOT if on_runner() else _ANONYMOUS
+            for role in "AUTHOR", "COMMITTER":
+                ours = {f"GIT_{role}_NAME": name, f"GIT_{role}_EMAIL": email}
+                self._git.update_environment(**{k: os.environ.get(k, v) for k, v in ours.items()})
+
+    @cached_property
+    def _commit_options(self) -> list[str]:
+        self.identify()
+        return ["-S"] if self.ask("config", "--bool", "commit.gpgsign") == "true" else []
+
+
+def _import(parent: Sequence[str], changes: Changes) -> Iterator[bytes]:
+    """A fast-import stream that prints a throw-away commit: one process and one pack in all."""
+    yield b"commit refs/viewvault/draft\nmark :1\ncommitter - <-> 0 +0000\ndata 0\n"
+    yield from (f"from {commit}\n".encode() for commit in parent)
+    for path, content in changes.items():
+        name = os.fsencode(json.dumps(path, ensure_ascii=False))
+        if isinstance(content, bytes):
+            yield b"M 100644 inline %b\ndata %d\n%b\n" % (name, len(content), content)
+        else:
+            yield b"M 100644 %b %b\n" % (content.encode(), name) if content else b"D %b\n" % name
+    yield b"\nget-mark :1\nreset refs/viewvault/draft\n\ndone\n"

@@ -1,0 +1,106 @@
+"""How calls to Google go out: credentials, the connection pool, pacing and retries."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from typing import TypeVar
+
+import google.auth
+import requests
+from google.api_core.exceptions import GoogleAPICallError
+from google.api_core.retry import Retry
+from google.auth.credentials import AnonymousCredentials, Credentials
+from google.auth.exceptions import DefaultCredentialsError, TransportError
+from google.auth.transport.requests import AuthorizedSession
+
+from viewvault.errors import InputError, ViewvaultError
+from viewvault.progress import track
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+WORKERS = 64
+TIMEOUT = 60.0
+# Without the Drive scope, a view over a table that is backed by Sheets cannot be created.
+_SCOPES = [
+    f"https://www.googleapis.com/auth/{name}" for name in ("cloud-platform", "drive.readonly")
+]
+_TRANSIENT = "rateLimitExceeded", "backendError", "internalError", "badGateway"
+
+
+class ApiError(ViewvaultError):
+    """A call failed for good. `status` is 0 if no reply came."""
+
+    def __init__(self, message: str, status: int = 0, reason: str = "") -> None:
+        super().__init__(message)
+        self.status, self.reason = status, reason
+
+
+def credentials_for(emulator_variable: str) -> Credentials:
+    if os.environ.get(emulator_variable):
+        return AnonymousCredentials()
+    try:
+        return google.auth.default(scopes=_SCOPES)[0]
+    except DefaultCredentialsError as error:
+        raise InputError(
+            f"No Google credentials could be loaded: {error}\n"
+            "Run `gcloud auth application-default login`, or in a workflow add "
+            "google-github-actions/auth after the checkout."
+        ) from None
+
+
+def session_for(credentials: Credentials) -> requests.Session:
+    session: requests.Session = AuthorizedSession(credentials)
+    for scheme in "http://", "https://":
+        session.mount(scheme, requests.adapters.HTTPAdapter(pool_maxsize=2 * WORKERS))
+    return session
+
+
+def reason_of(error: GoogleAPICallError) -> str:
+    first = error.errors[0] if error.errors else {}
+    return first.get("reason", "") if isinstance(first, dict) else ""
+
+
+def _is_transient(error: Exception) -> bool:
+    if not isinstance(error, GoogleAPICallError):
+        return isinstance(error, requests.RequestException | TransportError | ConnectionError)
+    reason = reason_of(error)
+    return reason in _TRANSIENT if reason else error.code in (429, 500, 502, 503, 504)
+
+
+RETRY = Retry(_is_transient, initial=0.2, maximum=8, timeout=120)
+
+
+class Pace:
+    """A token bucket that stays just under a quota of so many calls a second."""
+
+    def __init__(self, per_second: int) -> None:
+        self._gap, self._burst = 1.01 / per_second, 0.9
+        self._next, self._lock = 0.0, threading.Lock()
+
+    def wait(self) -> None:
+        with self._lock:
+            now = time.monotonic()
+            self._next = turn = max(self._next + self._gap, now - self._burst)
+        time.sleep(max(0.0, turn - now))
+
+
+def side_by_side(
+    work: Callable[[T], R], items: Iterable[T], label: str
+) -> Iterator[tuple[T, R | ViewvaultError]]:
+    """Yield each item with its result or its error, as they finish."""
+
+    def attempt(item: T) -> tuple[T, R | ViewvaultError]:
+        try:
+            return item, work(item)
+        except ViewvaultError as error:
+            return item, error
+
+    pool = ThreadPoolExecutor(WORKERS)
+    try:
+        futures = [pool.submit(attempt, item) for item in items]
+        yield from (done.result() for done in track(as_completed(futures), len(futures), label))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

@@ -1,0 +1,166 @@
+"""Finds the tables and routines that a query or a script names.
+
+It follows clauses and brackets instead of parsing, so that syntax which no parser knows yet cannot
+hide a dependency, and each name comes with its place in the text.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from viewvault.sql.literals import RESERVED
+from viewvault.sql.paths import Path, read_path
+from viewvault.sql.tokens import code_tokens
+
+Role = Literal["source", "target", "routine", "model"]
+
+_BUILT_IN = frozenset(
+    ["AEAD", "AI", "HLL_COUNT", "KEYS", "KLL_QUANTILES", "ML", "NET", "OBJ", "VECTOR_INDEX"]
+)
+_ENDS_FROM = frozenset(
+    ["WHERE", "GROUP", "HAVING", "QUALIFY", "WINDOW", "ORDER", "LIMIT", "SET", "WITH", "|>"]
+)
+_BEFORE_TARGET = frozenset(["INSERT", "INTO", "UPDATE", "DELETE", "MERGE", "TABLE", "VIEW"])
+_BEFORE_SOURCE = frozenset(["USING", "CLONE", "COPY"])
+
+
+class Reference(NamedTuple):
+    project: str | None
+    dataset: str
+    id: str
+    role: Role
+    path: Path
+
+
+@dataclass
+class _Scope:
+    outer: "_Scope | None"  # the query whose aliases this one can see
+    opener: str = ""  # the word before its bracket
+    aliases: set[str] = field(default_factory=set)
+    in_from: bool = False
+    expects: Role | None = None  # what a name would be if one came next
+
+    def inherits(self, alias: str) -> bool:
+        scope = self.outer
+        while scope and alias not in scope.aliases:
+            scope = scope.outer
+        return scope is not None
+
+
+def references(sql: str, *, legacy: bool = False) -> list[Reference]:
+    return _Scanner(sql, legacy).scan()
+
+
+class _Scanner:
+    def __init__(self, sql: str, legacy: bool) -> None:
+        self.tokens, self.legacy = code_tokens(sql), legacy
+        # The padding makes it safe to look two tokens past either end.
+        self.words = [token.text.upper() for token in self.tokens] + ["", ""]
+        self.scopes = [_Scope(None)]
+        self.found: list[tuple[Reference, _Scope]] = []
+
+    def scan(self) -> list[Reference]:
+        i = 0
+        while i < len(self.tokens):
+            i += self._step(i)
+        # Only now are the aliases known that a subquery in a select list can see.
+        return [
+            reference
+            for reference, scope in self.found
+            if reference.role != "source" or not scope.inherits(_root(reference.path))
+        ]
+
+    def _step(self, i: int) -> int:
+        """Deal with the token at `i`, and return how many tokens that took."""
+        scope, word = self.scopes[-1], self.words[i]
+        expected, scope.expects = scope.expects, None
+        named = self.tokens[i].kind in ("word", "quoted")
+        dotted = named and ("." in word or self.words[i + 1] == ".")
+        if self.words[i - 1] == ".":
+            return 1  # a field, whatever it is called
+        if expected and named and word not in RESERVED:
+            return self._table(i, expected)
+        if dotted and word not in RESERVED:
+            return self._call(i)
+        if word in ("(", "[", "{"):
+            self._open(i, expected)
+        elif word in (")", "]", "}"):
+            self._close(i)
+        else:
+            self._keyword(i, expected)
+        return 1
+
+    def _keyword(self, i: int, expected: Role | None) -> None:
+        scope, word, before = self.scopes[-1], self.words[i], self.words[i - 1]
+        if word in ("SELECT", ";") or (word == "FROM" and expected == "source"):
+            scope = self.scopes[-1] = _Scope(scope.outer)
+        if word == "FROM" and before == "DELETE":
+            scope.expects = "target"
+        elif word == "FROM" and before != "DISTINCT" and scope.opener != "EXTRACT":
+            scope.in_from, scope.expects = True, "source"
+        elif word == "JOIN" or word in _BEFORE_SOURCE or (word == "," and scope.in_from):
+            scope.expects = None if word == "USING" and self.words[i + 1] == "(" else "source"
+        elif word in _ENDS_FROM and self.words[i + 1] != "OFFSET":
+            scope.in_from = False
+        elif word in ("TABLE", "MODEL") and before in ("(", ",", "=>"):
+            if self.tokens[i + 1 : i + 2] and self.words[i + 1] != "(":
+                scope.expects = "source" if word == "TABLE" else "model"
+        elif word in _BEFORE_TARGET or (word in ("IF", "NOT", "EXISTS") and expected == "target"):
+            scope.expects = "target"
+        elif word == "CALL":
+            scope.expects = "routine"
+        elif word == "AS" and before == "|>":
+            self._alias(i)
+
+    def _open(self, i: int, expected: Role | None) -> None:
+        scope, before = self.scopes[-1], self.words[i - 1]
+        if self.legacy and self.words[i] == "[":
+            inner = _Scope(None, expects="source")
+        elif expected == "source":  # a bracketed join, until a SELECT makes it a subquery
+            inner = _Scope(scope.outer, aliases=scope.aliases, in_from=True, expects="source")
+        else:
+            inner = _Scope(scope.outer if before == "AS" else scope, before)
+        self.scopes.append(inner)
+
+    def _close(self, i: int) -> None:
+        if len(self.scopes) > 1:
+            self.scopes.pop()
+        if self.scopes[-1].in_from:
+            self._alias(i + 1)
+
+    def _table(self, i: int, role: Role) -> int:
+        scope, path = self.scopes[-1], read_path(self.tokens, i)
+        after = i + len(path.tokens)
+        if role != "target" and self.words[after] == "(":
+            self._note(path, "routine")
+        else:
+            if role != "source" or _root(path) not in scope.aliases:
+                self._note(path, role)
+            if not self._alias(after):
+                scope.aliases.add(path.text.rpartition(".")[2].upper())
+        return len(path.tokens)
+
+    def _call(self, i: int) -> int:
+        path = read_path(self.tokens, i, dashes=False)
+        if self.words[i + len(path.tokens)] == "(":
+            self._note(Path(path.tokens[2:]) if self.words[i] == "SAFE" else path, "routine")
+        return len(path.tokens)
+
+    def _alias(self, i: int) -> bool:
+        i += self.words[i] == "AS"
+        word = self.words[i]
+        if not word or word in RESERVED or self.tokens[i].kind not in ("word", "quoted"):
+            return False
+        self.scopes[-1].aliases.add(word.strip("`"))
+        return True
+
+    def _note(self, path: Path, role: Role) -> None:
+        if not (parts := path.parts()):
+            return
+        if role == "routine" and path.tokens[0].text.upper() in _BUILT_IN and not parts["project"]:
+            return
+        reference = Reference(parts["project"], parts["dataset"], parts["id"], role, path)
+        self.found.append((reference, self.scopes[-1]))
+
+
+def _root(path: Path) -> str:
+    return path.tokens[0].text.strip("`").upper()

@@ -1,0 +1,63 @@
+"""YAML in which every scalar is text, so that `no`, `00123` and `1.10` stay as they were typed."""
+
+from typing import Any
+
+import yaml
+
+from viewvault.errors import InputError
+
+MAX_NESTING = 100
+
+
+class _Loader(yaml.CBaseLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = set()
+        for key, _ in node.value:
+            if (text := str(key.value)) in keys:
+                problem = f"{text!r} is given twice"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            keys.add(text)
+        return super().construct_mapping(node, deep)
+
+
+class _Dumper(yaml.CSafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else None)
+
+
+_Dumper.add_representer(str, _represent_text)
+
+
+def load(content: bytes, path: str) -> dict[str, Any]:
+    """Read a file that holds one mapping. An empty file is an empty mapping."""
+    try:
+        _check_nesting(content)
+        document = yaml.load(content, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{path}{line}: {error.problem}. Correct the YAML.") from None
+    except yaml.YAMLError:
+        raise InputError(f"{path}: it is not UTF-8 text. Save it as UTF-8.") from None
+    if document and not isinstance(document, dict):
+        raise InputError(f"{path}: it is not a mapping. Write one `key: value` on each line.")
+    return document or {}
+
+
+def dump(document: dict[str, Any]) -> bytes:
+    return yaml.dump(
+        document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=-1, encoding="utf-8"
+    )
+
+
+def _check_nesting(content: bytes) -> None:
+    """The C loader recurses without a limit; its parser alone does not recurse."""
+    depth = 0
+    for event in yaml.parse(content, _Loader):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_NESTING:
+            raise yaml.MarkedYAMLError(problem=f"it is nested over {MAX_NESTING} deep")

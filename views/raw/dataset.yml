@@ -1,0 +1,2 @@
+location: US
+description: Loaded every night from the shop's database

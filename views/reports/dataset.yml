@@ -1,0 +1,2 @@
+location: US
+description: What the dashboards read

@@ -1,0 +1,2 @@
+columns:
+  revenue: In euros, before tax

@@ -1,0 +1,4 @@
+location: US
+description: Cleaned orders and daily figures
+labels:
+  team: finance

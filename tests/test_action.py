@@ -9,7 +9,6 @@ import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
-from unittest import mock
 
 import pytest
 import yaml
@@ -22,17 +21,6 @@ from viewvault.demo.emulator import running_emulator
 ROOT = Path(__file__).parent.parent
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 TOKEN = "not-a-real-token"
-
-
-@pytest.fixture(autouse=True)
-def environment(tmp_path, monkeypatch):
-    """Hide the variables of a real runner and the user's git settings, and undo `prepare`."""
-    prefixes = "GITHUB_", "GH_", "GIT_CONFIG", "RUNNER_", "ACTIONS_", "VIEWVAULT_", "GOOGLE_"
-    kept = {name: value for name, value in os.environ.items() if not name.startswith(prefixes)}
-    kept |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-    monkeypatch.chdir(tmp_path)
-    with mock.patch.dict(os.environ, kept, clear=True):
-        yield
 
 
 def git(*args):

@@ -6,8 +6,6 @@ import yaml
 
 from viewvault.errors import InputError
 
-MAX_NESTING = 100
-
 
 class _Loader(yaml.CBaseLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
@@ -35,11 +33,12 @@ _Dumper.add_representer(str, _represent_text)
 def load(content: bytes, path: str) -> dict[str, Any]:
     """Read a file that holds one mapping. An empty file is an empty mapping."""
     try:
-        _check_nesting(content)
         document = yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{path}{line}: {error.problem}. Correct the YAML.") from None
+    except RecursionError:
+        raise InputError(f"{path}: exceeded maximum nesting depth. Flatten it.") from None
     except yaml.YAMLError:
         raise InputError(f"{path}: it is not UTF-8 text. Save it as UTF-8.") from None
     if document and not isinstance(document, dict):
@@ -51,13 +50,3 @@ def dump(document: dict[str, Any]) -> bytes:
     return yaml.dump(
         document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=-1, encoding="utf-8"
     )
-
-
-def _check_nesting(content: bytes) -> None:
-    """The C loader recurses without a limit; its parser alone does not recurse."""
-    depth = 0
-    for event in yaml.parse(content, _Loader):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_NESTING:
-            raise yaml.MarkedYAMLError(problem=f"it is nested over {MAX_NESTING} deep")

@@ -11,7 +11,7 @@ from viewvault.definitions.workspace import Workspace
 from viewvault.errors import InputError, ViewvaultError
 from viewvault.names import Name, Selection
 from viewvault.sql.layout import Form, Style, lay_out_all
-from viewvault.sql.tokens import code_tokens, essence, followed_by, tokenize
+from viewvault.sql.tokens import essence, final_semicolon, followed_by, tokenize
 
 _FORMS: dict[str, Form] = {
     model.FUNCTION: "expression",
@@ -53,18 +53,24 @@ def laid_out(
 
 def format_files(workspace: Workspace, selection: Selection, *, write: bool) -> Formatted:
     tree, style = workspace.tree, workspace.style
-    result, documents = Formatted(problems=[*tree.problems]), {}
+    result, documents, texts = Formatted(problems=[*tree.problems]), {}, {}
     for name in sorted(n for n in tree.objects if "sql" in tree.stored(n) and n in selection):
         try:
-            documents[name] = tree.document(name)
+            tree.document(name)
         except InputError as error:
             result.problems.append(error)
+            continue
+        # Comments after the final semicolon are to stay after it.
+        text = decode_text(tree.files(name)["sql"])
+        end = semicolon.end if (semicolon := final_semicolon(tokenize(text))) else len(text)
+        texts[name] = text[:end], text[end:].rstrip()
+        documents[name] = Document(read_statement(text[:end]).fields)
     changes = {}
     for name, document in laid_out(documents, style, result.notes).items():
-        file = tree.files(name)["sql"]
-        content = _with_body(decode_text(file), document.fields, indent_of(style)).encode()
-        if content != file.content:
-            changes[file.path] = content
+        (statement, after), file = texts[name], tree.files(name)["sql"]
+        text = _with_body(statement, document.fields, indent_of(style)).strip() + f"{after}\n"
+        if text.encode() != file.content:
+            changes[file.path] = text.encode()
     if write:
         workspace.write(changes)
     result.changed = sorted(changes)
@@ -72,21 +78,15 @@ def format_files(workspace: Workspace, selection: Selection, *, write: bool) -> 
 
 
 def _with_body(text: str, fields: Fields, indent: str) -> str:
-    """Put the laid-out SQL into a file's text. Its tokens and comments all stay, in order."""
-    statement, sql = read_statement(text), fields["sql"]
-    if statement.name:
-        first = code_tokens(text)[0].start
-        written = write_statement(statement.name.text, statement.fields | {"sql": sql}, indent)
+    """Put the laid-out SQL into a statement. Its tokens and comments all stay, in order."""
+    statement, sql, tokens = read_statement(text), fields["sql"], tokenize(text)
+    ended = final_semicolon(tokens) is not None
+    if statement.name and ended:
+        first = next(token.start for token in tokens if token.kind != "comment")
+        written = write_statement(statement.name.text, fields, indent)
         if essence(written) == essence(text[first:]):
-            return text[:first].lstrip() + written
-    head, tail = text[: statement.body.start], text[statement.body.stop - 1 :]
+            return text[:first] + written
+    head, tail = text[: statement.body.start], text[statement.body.stop :]
     if _FORMS.get(fields["type"]) == "expression":
-        return f"{head}\n{indent}{sql}\n{tail[1:].rstrip()}\n"
-    ended = any(token.text == ";" for token in tokenize(text[statement.body])[-1:])
-    new = f"{head}\n{followed_by(sql, ';') if ended else sql}{tail[1:]}".strip() + "\n"
-    # Comments after a final semicolon would take it with them.
-    return new if _texts(new) == _texts(text) else text
-
-
-def _texts(sql: str) -> list[str]:
-    return essence(f"{sql}\n.")  # with a token after it, no semicolon is final
+        return f"{head}\n{indent}{sql}\n{tail}"
+    return f"{head}\n" + (followed_by(sql, ";") if ended and not tail else sql + tail)

@@ -174,6 +174,8 @@ class PrivacyPolicy(Kind):
         for policy in policies.values():
             if isinstance(column := policy.get("privacyUnitColumns"), str):
                 policy["privacyUnitColumns"] = [column]
+            for key in policy.keys() & {"threshold", "maxGroupsContributed"}:
+                policy[key] = str(policy[key])
         return policies
 
 

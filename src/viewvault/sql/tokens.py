@@ -53,7 +53,7 @@ def code_tokens(sql: str) -> list[Token]:
 def essence(sql: str, *, outer_comments: bool = True) -> list[str]:
     """Return what makes two definitions equal: tokens and comments, less a final semicolon."""
     tokens = tokenize(sql)
-    if semicolon := _final_semicolon(tokens):
+    if semicolon := final_semicolon(tokens):
         tokens.remove(semicolon)
     if not outer_comments:
         code = [i for i, token in enumerate(tokens) if token.kind != "comment"]
@@ -66,7 +66,7 @@ def essence(sql: str, *, outer_comments: bool = True) -> list[str]:
 
 def trim(sql: str) -> str:
     """Drop the outer whitespace and a final semicolon, even one that comments follow."""
-    if ";" in sql and (semicolon := _final_semicolon(tokenize(sql))):
+    if ";" in sql and (semicolon := final_semicolon(tokenize(sql))):
         sql = sql[: semicolon.start] + sql[semicolon.end :]
     return sql.strip()
 
@@ -82,6 +82,6 @@ def line_of(sql: str, offset: int) -> int:
     return sql.count("\n", 0, offset) + 1
 
 
-def _final_semicolon(tokens: list[Token]) -> Token | None:
+def final_semicolon(tokens: list[Token]) -> Token | None:
     last = next((token for token in reversed(tokens) if token.kind != "comment"), None)
     return last if last and last.text == ";" else None

@@ -1,0 +1,40 @@
+import os
+from unittest import mock
+
+import pytest
+from hypothesis import settings
+
+from benchmarks.yardstick import Server, Warehouse
+from tests.site import Site
+from viewvault.services import bigquery, transport
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+_FOREIGN = "GITHUB_", "GH_", "GIT_", "RUNNER_", "ACTIONS_", "VIEWVAULT_", "GOOGLE_"
+
+
+@pytest.fixture(autouse=True)
+def environment(tmp_path, monkeypatch):
+    """Hide a real runner, the user's git settings and any credentials; undo changes to them."""
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(_FOREIGN) or "SSL" in k}
+    kept |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("google.auth.default", lambda **_: pytest.fail("looked for credentials"))
+    with mock.patch.dict(os.environ, kept, clear=True):
+        yield
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """The yardstick without its latency and quotas, and so a client that need not wait."""
+    monkeypatch.setattr(transport.Pace, "wait", lambda _: None)
+    monkeypatch.setattr(bigquery, "RETRY", transport.RETRY.with_delay(0.002, 0.01).with_timeout(2))
+    with Server(Warehouse(), timed=False) as server:
+        monkeypatch.setenv("BIGQUERY_EMULATOR_HOST", server.url)
+        yield server
+
+
+@pytest.fixture
+def site(server, tmp_path):
+    return Site.new(server, tmp_path)

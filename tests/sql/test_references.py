@@ -1,0 +1,54 @@
+import pytest
+
+from viewvault.sql.references import references
+
+
+def found(sql, **options):
+    return " ".join(
+        f"{r.role}:".removeprefix("source:") + "/".join(filter(None, r[:3]))
+        for r in references(sql, **options)
+    )
+
+
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        (
+            "select 1 from a.b, `p.c.d` join `p`.e.`f g` using (x), p-1-2.h.2020_i",
+            "a/b p/c/d p/e/f g p-1-2/h/2020_i",
+        ),
+        (
+            "select 1 from `example.com:p.d.t`, example.com:p-q.d.u",
+            "example.com:p/d/t example.com:p-q/d/u",
+        ),
+        ("select 1 from `d.events_*`, d.more_* where x", "d/events_* d/more_*"),
+        ("select 'from a.b' -- from c.d\n from e . f where s = 'a.b.c'", "e/f"),
+        ("select extract(day from t.ts), a is distinct from t.b, t.from from d.t t", "d/t"),
+        ("with x as (select 1 from d.a) select 1 from x as d, (select 1 from d.b) d2", "d/a d/b"),
+        ("select (select 1 from t.items), 1 from d.t t, t.arr v with offset i, d.u", "d/t d/u"),
+        ("select 1 from d.t, t.items, unnest([a.b, c.d]) order by t.x, t.y", "d/t"),
+        ("select 1 from d.a as e union all select 1 from e.b", "d/a e/b"),
+        ("select 1 from (d.a join (d.b cross join d.c) on true)", "d/a d/b d/c"),
+        (
+            "select p.d.f(x), safe.d.g(1), x-d.h(2), net.host(u), `p.d.i`(3)",
+            "routine:p/d/f routine:d/g routine:d/h routine:p/d/i",
+        ),
+        ("select 1 from p-1.d.tvf(table d.t, x.y)", "routine:p-1/d/tvf d/t"),
+        ("select * from ml.predict(model p-1.d.m, table d.t)", "model:p-1/d/m d/t"),
+        ("from d.a |> join d.b using (k) |> select x.y, z.w", "d/a d/b"),
+        ("select 1 from d.INFORMATION_SCHEMA.TABLES", "d/INFORMATION_SCHEMA.TABLES"),
+        ("merge d.t t using d.s s on true when matched then update set t.a = 1", "target:d/t d/s"),
+        (
+            "insert into d.t (a) select 1 from d.s; delete from d.u where true; call p-1.d.p()",
+            "target:d/t d/s target:d/u routine:p-1/d/p",
+        ),
+        ("create table if not exists d.t as select 1 from d.s", "target:d/t d/s"),
+    ],
+)
+def test_references(sql, expected):
+    assert found(sql) == expected
+
+
+def test_legacy_brackets():
+    sql = "select 1 from [p-1:d.a], table_date_range([d.b_], now(), now())"
+    assert found(sql, legacy=True) == "p-1/d/a d/b_"

@@ -1,4 +1,7 @@
-"""Times export beside its peers: python -m benchmarks.definitions [--views N]... [--seed N]."""
+"""Times export and apply beside their peers:
+
+python -m benchmarks.definitions [--views N]... [--seed N] [--quick]
+"""
 
 import argparse
 import random
@@ -20,6 +23,31 @@ def time_export(site: Bench, views: int, rng: random.Random, slow_peers: bool) -
     report(f"Export, {views} views, 10 changed", site.viewvault("export", "--commit"), *bqup)
 
 
+def time_apply(site: Bench, views: int, rng: random.Random, slow_peers: bool) -> None:
+    site.viewvault("export", "--commit")
+    unchanged = site.viewvault("export", "--commit").seconds
+    report(f"Plan, {views} views", site.viewvault("plan"), "export, none changed", unchanged)
+    files = sorted((site.folder / "ours").rglob("*.sql"))
+    runs = {}
+    for count in [10, views] if views <= SLOW_PEERS_UP_TO else [10]:
+        for file in rng.sample(files, count):
+            file.write_text(file.read_text().replace("\nselect", f"\nselect /* {count} */", 1))
+        site.git("commit", "-qam", "Change views")
+        runs[f"Apply, {views} views, {count} changed"] = site.viewvault("apply", "--yes")
+        assert site.server.calls["tables.patch"] >= count
+    if views <= SLOW_PEERS_UP_TO:
+        store = site.server.api.store
+        for key in [key for key in store.datasets if key[1] != "raw"]:
+            del store.datasets[key], store.tables[key]
+        store.version += 1
+        restore = site.viewvault("restore", "--yes")
+        assert len(site.views) == views
+        report(f"Restore, {views} views", restore, "the tables.insert quota", views / 10)
+    peer = ("replace all", site.peer(peers.REPLACE_ALL)) if slow_peers else ()
+    for work, run in runs.items():
+        report(work, run, *peer)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--views", type=int, action="append")
@@ -31,7 +59,8 @@ def main() -> None:
     for views in options.views or [20, 1000, 10_000]:
         slow_peers = views <= SLOW_PEERS_UP_TO and not options.quick
         with bench(views, options.seed) as site:
-            time_export(site, views, random.Random(options.seed), slow_peers)
+            for time_it in time_export, time_apply:
+                time_it(site, views, random.Random(options.seed), slow_peers)
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ jobs:
         with:
           project_id: ${{ vars.GCP_PROJECT }}
           workload_identity_provider: ${{ vars.GCP_WORKLOAD_IDENTITY_PROVIDER }}
-          service_account: ${{ vars.GCP_SERVICE_ACCOUNT }}
+          service_account: ${{ vars.GCP_READER_SERVICE_ACCOUNT }}
 
       - uses: ./ # zizmor: ignore[self-repository] actionlint and act do not know `$/`
         with:

@@ -216,6 +216,8 @@ class Api:
         """Run a metadata query or CREATE VIEW, or dry-run any SELECT."""
         query = config["query"]
         if config.get("useLegacySql", True):
+            if dry:
+                return [], []
             raise ApiError(400, "invalidQuery", "Legacy SQL queries are not modelled.")
         if statement := ddl.parse(query):
             return self.create_view(project, config["location"], statement, dry), []

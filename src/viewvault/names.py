@@ -1,9 +1,11 @@
 """What objects are called, and which of them a run is about."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from fnmatch import fnmatchcase
 from typing import NamedTuple
+
+PROJECT_ID = r"(?:[a-z0-9]+(?:[.-][a-z0-9]+)*:)?[a-z0-9][a-z0-9-]*"
 
 
 class Space(StrEnum):
@@ -35,18 +37,24 @@ class Selection:
     names: tuple[str, ...] = ()
     datasets: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    within: frozenset[str] | None = None  # the only datasets that the run may write to
 
     def __contains__(self, name: Name) -> bool:
         return (
             (not self.names or matches(name, self.names))
             and (not self.datasets or matches(Name(name.dataset), self.datasets))
-            and not matches(name, self.exclude)
+            and self.may_touch(name)
         )
+
+    def may_touch(self, name: Name) -> bool:
+        """May the run go beyond its selection for this, if a selected object needs it?"""
+        inside = self.within is None or name.dataset in self.within
+        return inside and not matches(name, self.exclude)
 
     def reaches(self, dataset: str) -> bool:
         """Could anything in this dataset be selected?"""
         datasets = tuple(glob.partition(".")[0] for glob in self.names)
-        return Name(dataset) in Selection(datasets, self.datasets, self.exclude)
+        return Name(dataset) in replace(self, names=datasets)
 
 
 def matches(name: Name, globs: tuple[str, ...]) -> bool:

@@ -36,6 +36,7 @@ def found(sql, **options):
         ("select 1 from p-1.d.tvf(table d.t, x.y)", "routine:p-1/d/tvf d/t"),
         ("select * from ml.predict(model p-1.d.m, table d.t)", "model:p-1/d/m d/t"),
         ("from d.a |> join d.b using (k) |> select x.y, z.w", "d/a d/b"),
+        ("select 1 from new-site.d.t, default.u, (select-1)", "new-site/d/t default/u"),
         ("select 1 from d.INFORMATION_SCHEMA.TABLES", "d/INFORMATION_SCHEMA.TABLES"),
         ("merge d.t t using d.s s on true when matched then update set t.a = 1", "target:d/t d/s"),
         (

@@ -39,6 +39,12 @@ def demo() -> None:
         shop.count_pending_orders(bigquery)
         shell.run("viewvault", "export", "--commit")
         shell.run("git", "--no-pager", "show", "--format=%s")
+
+        _step("A script drops every view. Restore brings them back, in order")
+        shop.drop_views(bigquery)
+        shell.run("viewvault", "restore", "--yes")
+        for month, country, revenue in shop.monthly_revenue(bigquery):
+            output.say(f"{month:%B %Y}, {country}: {revenue:.2f} euros")
     output.say(f"\nThe repository is in {shell.folder}")
 
 

@@ -11,12 +11,11 @@ from typing import Any
 import click
 
 from viewvault.errors import InputError
-from viewvault.names import Selection
+from viewvault.names import PROJECT_ID, Selection
 
 Command = Callable[..., None]
 
 CONFIG_FILES = "viewvault.yml", "viewvault.yaml"
-_PROJECT_ID = re.compile(r"([a-z0-9]+([.-][a-z0-9]+)*:)?[a-z0-9][a-z0-9_-]*")
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Settings:
                 "Which project? Give --project, set VIEWVAULT_PROJECT, "
                 "or write `project: ID` in viewvault.yml."
             )
-        if not _PROJECT_ID.fullmatch(project := self.given_project.strip().lower()):
+        if not re.fullmatch(PROJECT_ID, project := self.given_project.strip().lower()):
             raise InputError(f"{project!r} is not a project id. Give one like my-project-123.")
         return project
 

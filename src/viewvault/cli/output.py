@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
@@ -39,7 +39,7 @@ def print_json(result: dict[str, Any]) -> None:
 
 def finish(
     problems: Sequence[ViewvaultError], notes: Iterable[str] = (), code: Exit = Exit.DONE
-) -> None:
+) -> NoReturn:
     """Report, and exit with the gravest problem's code; or with `code` if there is none."""
     for note in notes:
         say(f"note: {note}", "yellow", err=True)

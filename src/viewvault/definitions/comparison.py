@@ -30,7 +30,7 @@ class Pair:
     ours: Snapshot
     theirs: Snapshot
     verdict: Verdict
-    reads: set[Name]  # on either side
+    reads: frozenset[Name]  # on either side
     readable: bool = True  # False if its files are broken, and there is no verdict
 
     def with_live(self, keys: list[str]) -> "Pair":
@@ -71,17 +71,19 @@ class Comparison:
         self.bigquery = BigQuery(project)
         # No query shows IAM. The files and the state are read while the queries run.
         self.inventory = Inventory(self.bigquery, selection, full=full or iam)
-        self.state = StateBranch(workspace.repository, branch_name(project), workspace.prefix)
+        target = "+".join(filter(None, [_in_branch_name(project), workspace.remap.id]))
+        self.state = StateBranch(workspace.repository, target, workspace.prefix)
         self._first_run = not self.state.exists
         self._live: dict[Name, Live] = {}
-        self.problems: list[ViewvaultError] = []
+        self.broken: list[ViewvaultError] = []  # from the last call of `pairs`: files…
+        self.unread: list[ViewvaultError] = []  # …and live objects
 
     def names(self) -> list[Name]:
         """Every selected object that is on either side, or was."""
         workspace = self.workspace
         remembered = (name for name, record in self.state.records.items() if record.base)
         ours = {*workspace.tree.objects, *workspace.committed.objects, *remembered}
-        self.inventory.look_for(name.dataset for name in ours if "." not in name.dataset)
+        self.inventory.look_for(filter(self.selection.reaches, {name.dataset for name in ours}))
         names = ours | self.inventory.names()
         return sorted(n for n in names if n.space is not Space.TABLE and n in self.selection)
 
@@ -99,12 +101,13 @@ class Comparison:
         return (
             record.stamp == self.workspace.tree.stamp(name)
             and bool(record.marker)
+            and not record.owed
             and record.marker == self.inventory.marker(name)
         )
 
     def pairs(self, names: list[Name]) -> list[Pair]:
         """Compare these objects, less any whose live side could not be read."""
-        self.problems = []
+        self.broken, self.unread = [], []
         documents = {name: self._document(name) for name in names}
         existing = self.inventory.names()
         for name in names:
@@ -119,26 +122,44 @@ class Comparison:
             self.inventory.marker(name)
         for name, live in side_by_side(self._read, unread, "Reading definitions"):
             if isinstance(live, ViewvaultError):
-                self.problems.append(ViewvaultError(f"Could not read {name.label}: {live}"))
+                self.unread.append(ViewvaultError(f"Could not read {name.label}: {live}"))
             else:
-                self._live[name] = live
+                self._live[name] = live.repaid(self.state.record(name).owed)
                 pairs.append(self._pair(name, documents[name]))
         return sorted(pairs, key=lambda pair: pair.name)
+
+    def also(self, names: list[Name]) -> list[Pair]:
+        """Compare these objects, whether or not they are selected."""
+        names = list(filter(self.selection.may_touch, names))
+        self.inventory.look_for(name.dataset for name in names)
+        return self.pairs(names)
+
+    def wrote(self, name: Name, live: Live) -> None:
+        self._live[name] = live
+        self.inventory.outdate(name)
+
+    def is_absent(self, name: Name) -> bool:
+        return not self._live[name].fields if name in self._live else self.inventory.is_absent(name)
+
+    def proposal_branch(self, command: str) -> str:
+        return f"viewvault/{command}/{_in_branch_name(self.project)}"
+
+    def check_project(self, name: Name, document: Document) -> None:
+        if document.project not in (None, self.project):
+            raise InputError(
+                f"{self.workspace.tree.path(name) or name}: it is for project {document.project}, "
+                f"not {self.project}. Correct --project, or to make a copy there, apply with "
+                f"--remap {document.project}={self.project}."
+            )
 
     def _read(self, name: Name) -> Live:
         return read_live(self.bigquery, name, iam=self._iam)
 
     def _document(self, name: Name) -> Document | None:
-        tree = self.workspace.tree
         try:
-            document = tree.document(name)
-            if document.project not in (None, self.project):
-                raise InputError(
-                    f"{tree.path(name)}: it is for project {document.project}, not {self.project}. "
-                    f"Correct --project, or apply with --remap {document.project}={self.project}."
-                )
+            self.check_project(name, document := self.workspace.tree.document(name))
         except InputError as error:
-            self.problems.append(error)
+            self.broken.append(error)
             return None
         return document
 
@@ -152,7 +173,12 @@ class Comparison:
         if not live.has_iam:  # take it to be as it was last seen
             theirs = _without_iam(theirs) | _last_seen_iam(record)
         past = _Past(self.workspace, name, record)
-        verdict = judge(ours, theirs, None if self._first_run else record, past)
+        verdict = judge(
+            ours,
+            theirs,
+            None if self._first_run and name not in self.state.records else record,
+            past,
+        )
         if "sql" in verdict.pending + verdict.conflict:
             read |= reads(document.fields, self.project)
         return Pair(name, document, live, ours, theirs, verdict, read)
@@ -160,7 +186,8 @@ class Comparison:
 
 class _Past:
     def __init__(self, workspace: Workspace, name: Name, record: Record) -> None:
-        self._history, self._name, self._record = workspace.history, name, record
+        self._history, self._remap, self._record = workspace.history, workspace.remap, record
+        self._name = workspace.remap.original(name)
         self.uncommitted = workspace.journal.held(name)
         self._snapshots: dict[str, list[Snapshot]] = {}
 
@@ -178,11 +205,13 @@ class _Past:
         for version in versions:
             if version.commit not in self._snapshots:
                 documents = self._history.documents(self._name, [version])
-                self._snapshots[version.commit] = [snapshot(one.fields) for one in documents]
+                self._snapshots[version.commit] = [
+                    snapshot(self._remap.document(one).fields) for one in documents
+                ]
             yield from self._snapshots[version.commit]
 
 
-def branch_name(project: str) -> str:
+def _in_branch_name(project: str) -> str:
     return project.replace(":", "%3A")
 
 

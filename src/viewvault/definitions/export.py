@@ -1,10 +1,17 @@
 """BigQuery to files."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from viewvault.definitions.comparison import Comparison, Pair, branch_name
+from viewvault.definitions.comparison import Comparison, Pair
 from viewvault.definitions.delivery import Delivered, Mode, catch_up, deliver
-from viewvault.definitions.files.documents import Contents, says_the_same, write_document
+from viewvault.definitions.files.documents import (
+    Contents,
+    File,
+    read_document,
+    says_the_same,
+    write_document,
+)
+from viewvault.definitions.files.paths import Role
 from viewvault.definitions.formatting import indent_of, laid_out
 from viewvault.definitions.guard import mass_delete
 from viewvault.definitions.memory import Memory
@@ -22,7 +29,8 @@ class ExportOptions:
     mode: Mode = Mode.WRITE
     overwrite_files: bool = False
     allow_mass_delete: bool = False
-    command: str = "export"  # names the commit and the pull request's branch
+    # After a restore: the only objects to export, each with the old files that it came from.
+    restored: dict[Name, dict[Role, File]] | None = None
 
 
 @dataclass
@@ -47,18 +55,23 @@ def export(comparison: Comparison, options: ExportOptions) -> Exported:
 class _Export:
     def __init__(self, comparison: Comparison, options: ExportOptions) -> None:
         self.comparison, self.options, self.workspace = comparison, options, comparison.workspace
-        self.memory, self.result = Memory(comparison), Exported()
+        self.command = "export" if options.restored is None else "restore"
+        proposing = options.mode is Mode.PULL_REQUEST and options.restored is None
+        self.memory, self.result = Memory(comparison, proposing=proposing), Exported()
         self.edits: dict[Name, Contents] = {}
         self.after: dict[Name, Pair] = {}  # each edited object, as it will be
 
     def run(self) -> Exported:
         comparison, result = self.comparison, self.result
-        names = comparison.names()
-        comparison.check_names(names)
+        if self.options.restored is None:
+            comparison.check_names(names := comparison.names())
+        else:
+            names = sorted(self.options.restored)
         settled = set(filter(self._is_settled, names))
         pairs = comparison.pairs([name for name in names if name not in settled])
         inventory = comparison.inventory
-        result.problems += self.workspace.tree.problems + inventory.problems + comparison.problems
+        result.problems += self.workspace.tree.problems + inventory.problems
+        result.problems += comparison.broken + comparison.unread
 
         # The backup comes first, so that whatever goes wrong with the files, git holds it.
         result.problems += self.memory.observe(pairs)
@@ -67,8 +80,8 @@ class _Export:
         self._draft(pairs)
         markers = self._draft_schemas(settled, pairs)
         result.notes += inventory.notes
-        title = f"{self.options.command.capitalize()} {comparison.project}"
-        branch = f"viewvault/{self.options.command}/{branch_name(comparison.project)}"
+        title = f"{self.command.capitalize()} {comparison.project}"
+        branch = comparison.proposal_branch(self.command)
         # A run that saw only part of the project must not withdraw an earlier proposal.
         if self.edits or not (self.options.mode is Mode.PULL_REQUEST and result.problems):
             result.files = deliver(self.workspace, self.edits, self.options.mode, title, branch)
@@ -106,7 +119,11 @@ class _Export:
             if keys and self._may_write(name):
                 self.after[name] = after = pair.with_live(keys)
                 to_write[name] = after.document
-                if "sql" in keys:
+                if original := (self.options.restored or {}).get(name):
+                    to_write[name] = replace(
+                        read_document(name, original), fields=after.document.fields
+                    )
+                elif "sql" in keys:
                     to_format[name] = after.document
             elif not keys and self._is_left_over(pair):
                 self.after[name] = pair
@@ -122,7 +139,8 @@ class _Export:
             except ViewvaultError:  # reported when its copy could not be saved
                 del self.after[name]
                 continue
-            for role, old in self.workspace.tree.files(name).items():
+            kept = (self.options.restored or {}).get(name) or self.workspace.tree.files(name)
+            for role, old in kept.items():
                 if role in contents and says_the_same(role, old, contents[role]):
                     contents[role] = old.content
             self.edits[name] = contents
@@ -130,7 +148,7 @@ class _Export:
     def _taken_from_live(self, pair: Pair) -> list[str]:
         """Return the fields to write, and report those that stay."""
         verdict, keys = pair.verdict, pair.verdict.drift
-        if self.options.overwrite_files:
+        if self.options.overwrite_files or (self.options.restored or {}).get(pair.name):
             keys = verdict.differences
         elif verdict.conflict:
             self.result.conflicts.append(pair.name)
@@ -174,7 +192,7 @@ class _Export:
 
         everything = workspace.tree.objects | workspace.committed.objects
         tracked = [name for name in everything if name in comparison.selection]
-        tables = {name for name in tracked if name.space is Space.TABLE}
+        tables = {n for n in tracked if n.space is Space.TABLE and self.options.restored is None}
         accounted = settled.union(pair.name for pair in pairs if pair.readable)
         all_known = all(
             n in accounted for n in everything if n.space in (Space.VIEW, Space.ROUTINE)

@@ -32,14 +32,15 @@ class Inventory:
         self.listings: dict[tuple[str, Space], dict[str, Json]] = {}  # complete ones only
         self._asked: set[str] = set()
         self._gone: set[str] = set()
+        self._written: set[Name] = set()
         self._unreachable: list[str] = []
         self._views: Counter[str] = Counter()
         self._queries: dict[str, Future[dict[tuple[str, str], int] | ApiError]] = {}
-        self._list(self._datasets())
+        self._list([d for d in self._datasets() if selection.reaches(_dataset_id(d))])
 
     def look_for(self, datasets: Iterable[str]) -> None:
-        """Ask after datasets that the listing left out: dropped, forbidden, or out of reach."""
-        missing = sorted(filter(self._selection.reaches, set(datasets) - self._asked))
+        """Ask after datasets not yet listed: unselected, dropped, forbidden or out of reach."""
+        missing = sorted(name for name in set(datasets) - self._asked if "." not in name)
         self._asked.update(missing)
         found = []
         for name, reply in side_by_side(
@@ -54,6 +55,10 @@ class Inventory:
             else:
                 self.problems.append(ViewvaultError(f"Could not read dataset {name}: {reply}"))
         self._list(found)
+
+    def outdate(self, name: Name) -> None:
+        """The object was written, so its marker no longer vouches for it."""
+        self._written.add(name)
 
     def names(self) -> set[Name]:
         found = {Name(dataset) for dataset in self.locations}
@@ -78,7 +83,7 @@ class Inventory:
 
     def marker(self, name: Name) -> str:
         """A text that changes with the object, had without reading it; '' if there is none."""
-        if self._full or not (item := self.item(name)):
+        if self._full or name in self._written or not (item := self.item(name)):
             return ""
         if name.space is Space.ROUTINE:
             return str(item.get("etag", ""))
@@ -114,8 +119,8 @@ class Inventory:
     def _list(self, datasets: list[Json]) -> None:
         names = []
         for dataset in datasets:
-            self._asked.add(name := dataset["datasetReference"]["datasetId"])
-            if _ANONYMOUS.fullmatch(name) or not self._selection.reaches(name):
+            self._asked.add(name := _dataset_id(dataset))
+            if _ANONYMOUS.fullmatch(name):
                 continue
             if dataset.get("type") in ("LINKED", "EXTERNAL"):
                 self.notes.append(f"Passed over {name}: it is {dataset['type'].lower()} data.")
@@ -150,6 +155,10 @@ class Inventory:
             pool = ThreadPoolExecutor(1)
             self._queries[location] = pool.submit(fingerprints, self._bigquery, location, datasets)
             pool.shutdown(wait=False)
+
+
+def _dataset_id(dataset: Json) -> str:
+    return str(dataset["datasetReference"]["datasetId"])
 
 
 def _is_ours(item: Json) -> bool:

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cached_property
 
 from viewvault.definitions.comparison import Comparison, Pair
 from viewvault.definitions.files.documents import Contents, Document, write_document
+from viewvault.definitions.model import Fields
 from viewvault.definitions.reads import packed
 from viewvault.definitions.state.record import Record
 from viewvault.errors import ViewvaultError
@@ -12,8 +14,9 @@ from viewvault.names import Name
 
 
 class Memory:
-    def __init__(self, comparison: Comparison) -> None:
-        self._comparison = comparison
+    def __init__(self, comparison: Comparison, *, proposing: bool = False) -> None:
+        """`proposing` says that this run replaces the export's pull request, if there is one."""
+        self._comparison, self._proposing = comparison, proposing
         self._records: dict[Name, Record] = {}
         self._copies: dict[Name, Contents] = {}
 
@@ -41,6 +44,10 @@ class Memory:
         project = self._comparison.project
         self._copies[pair.name] = write_document(pair.name, project, Document(pair.live.fields))
 
+    def owe(self, name: Name, fields: Fields) -> None:
+        record = self._records.get(name) or self._comparison.state.record(name)
+        self._records[name] = replace(record, owed=fields)
+
     def observe_tables(self, markers: Mapping[Name, str]) -> None:
         for name, marker in markers.items():
             record = self._comparison.state.record(name)
@@ -59,14 +66,21 @@ class Memory:
         if committed and self._moves_base(pair, record):
             record = record.rebased(pair.verdict.base, workspace.head or "", workspace.head_time)
         record = record.seeing(theirs)
-        if committed:
+        if committed and not (agreed & record.seen.keys() and self._may_yet_be_merged):
             record = record.forgetting(agreed)
-        elif pair.readable and ours == theirs:
+        elif not committed and pair.readable and ours == theirs:
             workspace.journal.note_held(pair.name, ours)
         if not (ours and ours == theirs):
             return replace(record, marker="", stamp="", reads=[])
         record = self._marked(pair.name, record, comparison.inventory.marker(pair.name))
         return replace(record, reads=packed(pair.reads) if record.marker else [])
+
+    @cached_property
+    def _may_yet_be_merged(self) -> bool:
+        """An open pull request can still bring a value that was seen live into the files."""
+        comparison = self._comparison
+        branch = comparison.proposal_branch("export")
+        return not self._proposing and bool(comparison.workspace.repository.fetch(branch))
 
     def _moves_base(self, pair: Pair, record: Record) -> bool:
         """A checkout that lacks the base's commit may move it only by agreeing on something."""

@@ -7,6 +7,7 @@ does not exist has no fields.
 
 import hashlib
 import json
+from functools import lru_cache
 from typing import Any
 
 from viewvault.definitions.partitioning import read_partitioning
@@ -52,7 +53,7 @@ def needs_ddl(fields: Fields) -> bool:
 
 
 def snapshot(fields: Fields) -> Snapshot:
-    return {key: digest(_essential(key, fields)) for key in fields}
+    return {key: _digest_of(key, fields) for key in fields}
 
 
 def differing(one: Snapshot, other: Snapshot) -> list[str]:
@@ -63,14 +64,19 @@ def digest(value: Any) -> str:
     return hashlib.blake2b(json.dumps(value, sort_keys=True).encode(), digest_size=8).hexdigest()
 
 
-def _essential(key: str, fields: Fields) -> Any:
-    """Reduce a value to what counts when two are compared."""
+def _digest_of(key: str, fields: Fields) -> str:
+    """Only what counts when two values are compared goes in."""
     match key:
         case "sql":
             # DDL drops the comments around a query, and a routine's brackets keep them.
-            return essence(fields[key], outer_comments=not needs_ddl(fields))
+            return _sql_digest(fields[key], not needs_ddl(fields))
         case "partition_by":
-            return read_partitioning(fields[key])
+            return digest(read_partitioning(fields[key]))
         case "location":
-            return fields[key].lower()
-    return fields[key]
+            return digest(fields[key].lower())
+    return digest(fields[key])
+
+
+@lru_cache(maxsize=4096)
+def _sql_digest(sql: str, outer_comments: bool) -> str:
+    return digest(essence(sql, outer_comments=outer_comments))

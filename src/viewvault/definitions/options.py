@@ -66,7 +66,7 @@ _OPTIONS = {
     VIEW: [
         *_LABELLED,
         _EXPIRY,
-        Option("privacy_policy", "view.privacyPolicy", values.PrivacyPolicy(), "{}"),
+        Option("privacy_policy", "view.privacyPolicy", values.PrivacyPolicy()),
     ],
     MATERIALIZED_VIEW: [
         *_LABELLED,

@@ -1,5 +1,7 @@
 """What a definition reads."""
 
+from functools import lru_cache
+
 from viewvault.definitions.model import Fields
 from viewvault.names import Name, Space
 from viewvault.sql.references import Reference, references
@@ -12,15 +14,20 @@ def name_of(reference: Reference, project: str) -> Name:
     return Name(dataset, reference.id, Space.ROUTINE if reference.role == "routine" else Space.VIEW)
 
 
-def reads(fields: Fields, project: str) -> set[Name]:
-    return {
+def reads(fields: Fields, project: str) -> frozenset[Name]:
+    return _reads(fields.get("sql", ""), "legacy" in fields, project)
+
+
+@lru_cache(maxsize=4096)
+def _reads(sql: str, legacy: bool, project: str) -> frozenset[Name]:
+    return frozenset(
         name_of(reference, project)
-        for reference in references(fields.get("sql", ""), legacy="legacy" in fields)
+        for reference in references(sql, legacy=legacy)
         if reference.role != "model" and "." not in reference.id
-    }
+    )
 
 
-def packed(names: set[Name]) -> list[str]:
+def packed(names: frozenset[Name]) -> list[str]:
     return sorted(f"{name}()" if name.space is Space.ROUTINE else str(name) for name in names)
 
 

@@ -55,7 +55,7 @@ def decode_iam(policy: Json) -> Fields:
     return grouped("iam", dict.fromkeys(grants, True))
 
 
-def encode(fields: Fields) -> Json:
+def encode(fields: Fields, *, defaults: bool = False) -> Json:
     """Return the resource, less what needs a call of its own: columns, grants and IAM."""
     resource: Json = {}
     if fields["type"] == model.VIEW:
@@ -63,14 +63,17 @@ def encode(fields: Fields) -> Json:
     elif fields["type"] in ROUTINE_TYPES.values():
         resource = _routine_resource(fields)
     for option in options_of(fields):
-        if (value := option.value(fields)) is not None:
-            put(resource, option.api, option.kind.to_api(value))
+        value = option.value(fields)
+        if value is None and defaults:
+            value = option.default
+        if value is not None:
+            _put(resource, option.api, option.kind.to_api(value))
     for path, value in group(fields, "api").items():
-        put(resource, path, json.loads(value))
+        _put(resource, path, json.loads(value))
     return resource
 
 
-def put(resource: Json, path: str, value: Any) -> None:
+def _put(resource: Json, path: str, value: Any) -> None:
     part, _, key = path.rpartition(".")
     (resource.setdefault(part, {}) if part else resource)[key] = value
 

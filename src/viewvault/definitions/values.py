@@ -75,9 +75,7 @@ class Number(Kind):
 
 class Texts(Kind):
     def clean(self, value: Any) -> list[str]:
-        if not isinstance(value, list):
-            raise ValueError("must be a list")
-        return [_text(item) for item in value]
+        return [_text(item) for item in (value if isinstance(value, list) else [value])]
 
     def sql(self, value: list[str]) -> str:
         return f"[{', '.join(map(string, value))}]"
@@ -167,7 +165,7 @@ class PrivacyPolicy(Kind):
                     policy[key] = Number(None).from_api(setting)
                 elif key == "privacy_unit_columns" and len(setting) == 1:
                     policy[key] = setting[0]
-        return json.dumps(policies, sort_keys=True, ensure_ascii=False)
+        return json.dumps(policies, sort_keys=True, ensure_ascii=False) if policies else ""
 
     def to_api(self, value: str) -> dict[str, Any]:
         policies = _rename(json.loads(value), r"_(\w)", lambda letter: letter[1].upper())

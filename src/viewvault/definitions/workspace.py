@@ -9,6 +9,7 @@ from viewvault.definitions.files.paths import Role, Stems
 from viewvault.definitions.files.tree import Tree
 from viewvault.definitions.history import History
 from viewvault.definitions.model import digest
+from viewvault.definitions.remap import Remap
 from viewvault.definitions.state.journal import Journal
 from viewvault.errors import InputError
 from viewvault.names import Name
@@ -18,14 +19,16 @@ from viewvault.style import read_style
 
 
 class Workspace:
-    def __init__(self, directory: Path) -> None:
-        self.directory = directory.resolve()
+    def __init__(self, directory: Path, remap: Remap | None = None) -> None:
+        self.directory, self.remap = directory.resolve(), remap or Remap()
+        self._trees: dict[str | None, Tree] = {}
         if self.directory.is_file():
             raise InputError(f"{directory} is a file. Give --dir the folder that holds the views.")
         self.repository = Repository(self.directory)
         self.root = self.repository.root.resolve()
         self.prefix = "".join(f"{part}/" for part in self.directory.relative_to(self.root).parts)
-        self.journal = Journal(self.repository.git_dir / f"viewvault-{digest(self.prefix)}.json")
+        journal = f"viewvault-{digest([self.prefix, self.remap.id])}.json"
+        self.journal = Journal(self.repository.git_dir / journal)
 
     @cached_property
     def head(self) -> str | None:
@@ -50,7 +53,8 @@ class Workspace:
                 content.replace(b"\r\n", b"\n")
             ):
                 blobs[path] = committed[path]
-        return folder.read_tree(self.root, self.prefix, blobs)
+        root = self.root
+        return Tree(self.prefix, blobs, lambda b: folder.read(root / b.path, b.path), self.remap)
 
     @cached_property
     def history(self) -> History:
@@ -61,8 +65,10 @@ class Workspace:
         return read_style(self.directory, self.root)
 
     def tree_at(self, commit: str | None) -> Tree:
-        blobs = self.repository.blobs(commit, self.prefix or ".")
-        return Tree(self.prefix, blobs, lambda blob: self.repository.read(blob.id))
+        if commit not in self._trees:
+            blobs, read = self.repository.blobs(commit, self.prefix or "."), self.repository.read
+            self._trees[commit] = Tree(self.prefix, blobs, lambda blob: read(blob.id), self.remap)
+        return self._trees[commit]
 
     def is_committed(self, name: Name) -> bool:
         return self.tree.stored(name) == self.committed.stored(name)

@@ -1,6 +1,7 @@
 """The demo's warehouse, and what people do to it in the console."""
 
 from importlib.resources import files
+from typing import Any
 
 from viewvault.services.bigquery import BigQuery
 
@@ -14,6 +15,17 @@ def create(bigquery: BigQuery) -> None:
     view = bigquery.call("tables.get", "sales", "daily_orders")
     view["schema"]["fields"][-1]["description"] = "In euros, before tax"
     bigquery.call("tables.patch", "sales", "daily_orders", body={"schema": view["schema"]})
+
+
+def drop_views(bigquery: BigQuery) -> None:
+    for dataset in "reports", "sales":
+        for view in bigquery.items("tables", dataset):
+            bigquery.call("tables.delete", dataset, view["tableReference"]["tableId"])
+
+
+def monthly_revenue(bigquery: BigQuery) -> list[tuple[Any, ...]]:
+    sql = "SELECT month, country, revenue FROM reports.monthly_revenue ORDER BY month, country"
+    return bigquery.query(sql, None)
 
 
 def count_pending_orders(bigquery: BigQuery) -> None:

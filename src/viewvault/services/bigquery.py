@@ -28,6 +28,7 @@ from viewvault.services.transport import (
 
 Json = dict[str, Any]
 
+MAX_QUERY_CHARACTERS = 1_000_000
 _VERBS = {"get": "GET", "list": "GET", "patch": "PATCH", "update": "PUT", "delete": "DELETE"}
 _CALLS_A_SECOND = {"tables.insert": 10}  # 100 for any other method
 _REMEDIES = {
@@ -115,6 +116,16 @@ class BigQuery:
                 job_retry=DEFAULT_JOB_RETRY.with_timeout(TIMEOUT),
             )
             return [tuple(row) for row in rows]
+
+    def dry_run(self, sql: str, location: str | None, *, legacy: bool = False) -> Json:
+        """Return the query's statistics, or raise BigQuery's objection to it."""
+        job = {
+            "jobReference": {"projectId": self.project}
+            | ({"location": location} if location else {}),
+            "configuration": {"dryRun": True, "query": {"query": sql, "useLegacySql": legacy}},
+        }
+        statistics: Json = self.call("jobs.insert", body=job).get("statistics", {}).get("query", {})
+        return statistics
 
 
 def _emulator_url() -> str | None:

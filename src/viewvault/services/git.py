@@ -151,6 +151,13 @@ class Repository:
         self._fetch(branch, "--prune", self.remote, f"+refs/heads/{branch}*:{tracking}*")
         return self.resolve(tracking)
 
+    def fetch_named(self, name: str) -> str | None:
+        """Fetch a tag, a branch or a commit that this clone may not have been given."""
+        arguments = "--quiet", "--no-tags", "--end-of-options", str(self.remote), name
+        plain = self.remote and self.ask("check-ref-format", f"refs/{name}") is not None
+        fetched = plain and self.ask("fetch", *arguments) is not None
+        return self.resolve("FETCH_HEAD") if fetched else None
+
     def deepen(self) -> None:
         """Fetch the history that a shallow clone lacks."""
         if self.text("rev-parse", "--is-shallow-repository") == "true":

@@ -29,6 +29,7 @@ class Reference(NamedTuple):
     id: str
     role: Role
     path: Path
+    takes_alias: bool = False  # it stands where one could follow, and none does
 
 
 @dataclass
@@ -77,7 +78,8 @@ class _Scanner:
         dotted = named and ("." in word or self.words[i + 1] == ".")
         if self.words[i - 1] == ".":
             return 1  # a field, whatever it is called
-        if expected and named and word not in RESERVED:
+        continued = self.words[i + 1] in (".", "-") and word != "SELECT"  # as in new-site.d.t
+        if expected and named and (word not in RESERVED or continued):
             return self._table(i, expected)
         if dotted and word not in RESERVED:
             return self._call(i)
@@ -133,10 +135,11 @@ class _Scanner:
         if role != "target" and self.words[after] == "(":
             self._note(path, "routine")
         else:
-            if role != "source" or _root(path) not in scope.aliases:
-                self._note(path, role)
-            if not self._alias(after):
+            is_table = role != "source" or _root(path) not in scope.aliases
+            if not (aliased := self._alias(after)):
                 scope.aliases.add(path.text.rpartition(".")[2].upper())
+            if is_table:
+                self._note(path, role, takes_alias=scope.in_from and not aliased)
         return len(path.tokens)
 
     def _call(self, i: int) -> int:
@@ -148,17 +151,29 @@ class _Scanner:
     def _alias(self, i: int) -> bool:
         i += self.words[i] == "AS"
         word = self.words[i]
-        if not word or word in RESERVED or self.tokens[i].kind not in ("word", "quoted"):
+        is_operator = word in ("PIVOT", "UNPIVOT") and self.words[i + 1] in (
+            "(",
+            "INCLUDE",
+            "EXCLUDE",
+        )
+        if (
+            not word
+            or word in RESERVED
+            or is_operator
+            or self.tokens[i].kind not in ("word", "quoted")
+        ):
             return False
         self.scopes[-1].aliases.add(word.strip("`"))
         return True
 
-    def _note(self, path: Path, role: Role) -> None:
+    def _note(self, path: Path, role: Role, *, takes_alias: bool = False) -> None:
         if not (parts := path.parts()):
             return
         if role == "routine" and path.tokens[0].text.upper() in _BUILT_IN and not parts["project"]:
             return
-        reference = Reference(parts["project"], parts["dataset"], parts["id"], role, path)
+        reference = Reference(
+            parts["project"], parts["dataset"], parts["id"], role, path, takes_alias
+        )
         self.found.append((reference, self.scopes[-1]))
 
 

@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from viewvault.definitions.files.tree import MAX_FILE_BYTES, Blob, Tree
 from viewvault.errors import InputError, ViewvaultError
 
+MAX_FILE_BYTES = 8 * 2**20
 _OURS = ".sql", ".yml", ".yaml"
 
 
@@ -27,14 +27,7 @@ def scan(root: Path, prefix: str) -> Iterator[tuple[str, bytes]]:
         if entry.is_dir():
             yield from scan(root, f"{path}/")
         elif ours and entry.is_file():
-            yield path, _read(entry.path, path)
-
-
-def read_tree(root: Path, prefix: str, blobs: dict[str, str]) -> Tree:
-    def read(blob: Blob) -> bytes:
-        return _read(root / blob.path, blob.path)
-
-    return Tree(prefix, blobs, read)
+            yield path, read(entry.path, path)
 
 
 def write(root: Path, changes: Mapping[str, bytes | None], scratch: Path) -> None:
@@ -59,7 +52,7 @@ def write(root: Path, changes: Mapping[str, bytes | None], scratch: Path) -> Non
                 draft.replace(file)
 
 
-def _read(file: str | Path, path: str) -> bytes:
+def read(file: str | Path, path: str) -> bytes:
     with _explained(path), open(file, "rb") as stream:  # noqa: PTH123 (a Path a file is slow)
         if os.fstat(stream.fileno()).st_size > MAX_FILE_BYTES:
             raise InputError(

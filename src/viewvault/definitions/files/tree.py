@@ -1,5 +1,6 @@
 """The objects in a views folder, be it on disk or in a commit."""
 
+from collections import Counter
 from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
@@ -7,10 +8,9 @@ from typing import NamedTuple
 from viewvault import yamlfile
 from viewvault.definitions.files.documents import Document, File, read_document
 from viewvault.definitions.files.paths import Role, is_shortened, read_path, roles, shortened
+from viewvault.definitions.remap import Remap
 from viewvault.errors import InputError
-from viewvault.names import Name
-
-MAX_FILE_BYTES = 8 * 2**20
+from viewvault.names import Name, Space
 
 _read_path = cache(read_path)
 
@@ -24,14 +24,19 @@ Stored = dict[Role, Blob]
 
 
 class Tree:
-    def __init__(self, prefix: str, blobs: dict[str, str], read: Callable[[Blob], bytes]) -> None:
-        self.blobs, self._read = blobs, read
+    def __init__(
+        self, prefix: str, blobs: dict[str, str], read: Callable[[Blob], bytes], remap: Remap
+    ) -> None:
+        self.blobs, self._read, self._remap = blobs, read, remap
+        self._documents: dict[Name, Document] = {}
         self.objects: dict[Name, Stored] = {}
         self.problems: list[InputError] = []  # files that belong to no one object
         for path, blob in blobs.items():
             self._add(path.removeprefix(prefix), Blob(path, blob))
         for name in list(filter(is_shortened, self.objects)):
             self._lengthen(name)
+        if remap:
+            self._move()
 
     def stored(self, name: Name) -> Stored:
         return self.objects.get(name, {})
@@ -51,7 +56,10 @@ class Tree:
         return read_files(self.stored(name), self._read)
 
     def document(self, name: Name) -> Document:
-        return read_document(name, self.files(name)) if self.has(name) else Document()
+        if self.has(name) and name not in self._documents:
+            document = read_document(self._remap.original(name), self.files(name))
+            self._documents[name] = self._remap.document(document)
+        return self._documents.get(name) or Document()
 
     def _add(self, path: str, blob: Blob) -> None:
         if found := _read_path(path):
@@ -76,6 +84,17 @@ class Tree:
         else:
             remedy = "Put back the `name` entry of its YAML file"
             self._problem(next(iter(stored.values())), f"its name is shortened. {remedy}")
+
+    def _move(self) -> None:
+        """Name each object as the remap's target does."""
+        datasets = {name.dataset for name in self.objects if name.space is not Space.TABLE}
+        places = [self._remap.place(None, dataset)[1] for dataset in datasets]
+        if shared := [dataset for dataset, count in Counter(places).items() if count > 1]:
+            raise InputError(
+                f"--remap would mix two datasets' files in {shared[0]}. Choose another."
+            )
+        moved = ((self._remap.name(name), stored) for name, stored in self.objects.items())
+        self.objects = {name: stored for name, stored in moved if name}
 
     def _problem(self, blob: Blob, text: str) -> None:
         self.problems.append(InputError(f"{blob.path}: {text}."))

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import replace
 
-from viewvault.definitions.files.documents import Contents
+from viewvault.definitions.files.documents import Contents, File
 from viewvault.definitions.files.paths import Role, Stems, escape, roles
 from viewvault.definitions.state.record import Record
 from viewvault.errors import RefusedError
@@ -35,6 +35,14 @@ class StateBranch:
 
     def record(self, name: Name) -> Record:
         return self.records.get(name) or Record()
+
+    def copy(self, name: Name) -> dict[Role, File]:
+        paths = {
+            role: path for role in roles(name) if (path := self._path(name, role)) in self._blobs
+        }
+        return {
+            r: File(path, self._repository.read(self._blobs[path])) for r, path in paths.items()
+        }
 
     def save(
         self, records: Mapping[Name, Record], copies: Mapping[Name, Contents], message: str

@@ -1,0 +1,237 @@
+"""viewvault plan, apply and restore"""
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from viewvault.cli import export, output, plan_view
+from viewvault.cli.options import Command, Settings, shared_options
+from viewvault.errors import Exit, InputError
+from viewvault.services import actions
+
+if TYPE_CHECKING:
+    from viewvault.definitions.apply.checks import Checks
+    from viewvault.definitions.apply.run import Applied
+    from viewvault.definitions.comparison import Comparison
+    from viewvault.definitions.export import Exported
+
+_names = click.argument("names", nargs=-1, metavar="[NAME]...")
+_yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+_remap = click.option(
+    "--remap", multiple=True, metavar="OLD=NEW", help="Write to another project or dataset."
+)
+
+
+def _plan_options(command: Command) -> Command:
+    for name, text in {
+        "--allow-mass-delete": "Prune however many there are.",
+        "--refresh": "Update the stored schemas of SELECT * views.",
+        "--overwrite-drift": "Let the files win over changes made in BigQuery.",
+        "--prune": "Delete the views and routines whose files were deleted in git.",
+    }.items():
+        command = click.option(name, is_flag=True, help=text)(command)
+    return _names(_remap(command))
+
+
+@click.command()
+@click.option("--exit-code", is_flag=True, help="Exit 3 if the two sides differ.")
+@_plan_options
+@shared_options
+def plan(
+    settings: Settings,
+    names: tuple[str, ...],
+    remap: tuple[str, ...],
+    exit_code: bool,
+    **options: bool,
+) -> None:
+    """Show what apply would do, and what has drifted. Writes nothing.
+
+    \b
+    Example:
+      viewvault plan --prune --exit-code
+    """
+    from viewvault.definitions.apply.plan import PlanOptions
+    from viewvault.definitions.apply.report import describe_plan
+    from viewvault.definitions.apply.run import plan_apply
+
+    comparison = _compare(settings, names, remap, full=options["refresh"])
+    found = plan_apply(comparison, PlanOptions(**options)).plan
+    result = describe_plan(found)
+    differs = any(result.values())
+    if settings.json:
+        output.print_json(result | {"notes": found.notes, "errors": list(map(str, found.problems))})
+    else:
+        plan_view.show(result)
+    plan_view.summarize(result, f"Plan for {comparison.project}")
+    _set_outputs(result["changes"], len(found.conflicts), changed=differs)
+    output.finish(found.problems, found.notes, Exit.NO if exit_code and differs else Exit.DONE)
+
+
+@click.command()
+@_yes
+@click.option("--push", is_flag=True, help="Push the state branch.")
+@click.option(
+    "--allow-breaking", is_flag=True, help="Write a view even if that breaks its readers."
+)
+@_plan_options
+@shared_options
+def apply(
+    settings: Settings,
+    names: tuple[str, ...],
+    remap: tuple[str, ...],
+    yes: bool,
+    push: bool,
+    **options: bool,
+) -> None:
+    """Write the files' changes to BigQuery, in dependency order.
+
+    \b
+    Example:
+      viewvault apply --prune --push
+    """
+    from viewvault.definitions.apply.plan import PlanOptions
+    from viewvault.definitions.apply.run import carry_out, plan_apply
+
+    comparison = _compare(settings, names, remap, full=options["refresh"])
+    checks = plan_apply(comparison, PlanOptions(**options))
+    shown = _show(settings, checks, f"Apply to {comparison.project}")
+    _confirm(checks, yes)
+    _finish(settings, checks, shown, carry_out(checks, push=push))
+
+
+@click.command()
+@_names
+@click.option(
+    "--at",
+    envvar="VIEWVAULT_AT",
+    show_envvar=True,
+    metavar="REF_OR_DATE",
+    help="A commit, tag or branch; or a date or time, in UTC [HEAD].",
+)
+@_yes
+@click.option("--dry-run", is_flag=True, help="Show the plan, and stop.")
+@click.option("--push", is_flag=True, help="Push the restored files and the state branch.")
+@click.option("--pull-request", is_flag=True, help="Propose the restored files instead.")
+@_remap
+@shared_options
+def restore(
+    settings: Settings,
+    names: tuple[str, ...],
+    at: str | None,
+    remap: tuple[str, ...],
+    yes: bool,
+    dry_run: bool,
+    push: bool,
+    pull_request: bool,
+) -> None:
+    """Bring definitions back from git's history, and commit their files. Deletes nothing.
+
+    An exact DATASET.NAME is found even if its file was deleted long ago. A dataset, a glob or no
+    name means the files as they were at that point.
+
+    \b
+    Example:
+      viewvault restore sales.daily_orders --at 2026-03-01
+    """
+    from viewvault.definitions.apply.restore import commit_restored, plan_restore
+    from viewvault.definitions.apply.run import Applied, carry_out
+    from viewvault.definitions.delivery import Mode, check_ready
+
+    comparison = _compare(settings, names, remap, full=True)
+    mode = Mode.asked(commit=True, push=push, pull_request=pull_request)
+    if not remap:
+        check_ready(comparison.workspace, mode)
+    found = plan_restore(comparison, at)
+    title = f"Restore {comparison.project} from commit {found.commit[:10]}"
+    output.say(title, err=True)
+    shown = _show(settings, found.checks, title + " (dry run)" * dry_run)
+    if dry_run:
+        _finish(settings, found.checks, shown, Applied())
+    _confirm(found.checks, yes)
+    applied = carry_out(found.checks, push=mode >= Mode.PUSH)
+    _finish(
+        settings,
+        found.checks,
+        shown,
+        applied,
+        None if remap else commit_restored(found, applied, mode),
+    )
+
+
+def _compare(
+    settings: Settings, names: tuple[str, ...], rules: tuple[str, ...], *, full: bool
+) -> "Comparison":
+    from viewvault.definitions.comparison import Comparison
+    from viewvault.definitions.remap import Remap
+    from viewvault.definitions.workspace import Workspace
+
+    remap = Remap.parse(rules, settings.project)
+    selection = remap.selection(settings.selection(names))
+    return Comparison(Workspace(settings.directory, remap), remap.target, selection, full=full)
+
+
+def _show(settings: Settings, checks: "Checks", title: str) -> dict[str, Any]:
+    from viewvault.definitions.apply.report import describe_plan
+
+    checks.dry_run()
+    shown = describe_plan(checks.plan)
+    plan_view.show(shown, err=settings.json)
+    plan_view.summarize(shown, title)
+    return shown
+
+
+def _confirm(checks: "Checks", yes: bool) -> None:
+    if yes or not checks.plan.steps:
+        return
+    if not sys.stdin.isatty():
+        raise InputError("There is no terminal to ask in, so nothing was written. Add --yes.")
+    for problem in checks.plan.problems:
+        output.say(f"left out: {problem}", "red", err=True)
+    if not click.confirm(f"Write this to {checks.comparison.project}?", err=True):
+        output.finish([], code=Exit.NO)
+
+
+def _finish(
+    settings: Settings,
+    checks: "Checks",
+    shown: dict[str, Any],
+    applied: "Applied",
+    exported: "Exported | None" = None,
+) -> None:
+    from viewvault.definitions.apply.report import describe_name
+
+    done = [{"action": step.action, **describe_name(step.name)} for step in applied.done]
+    problems = (
+        [pair.conflict() for pair in checks.plan.conflicts]
+        + checks.plan.problems
+        + applied.problems
+    )
+    problems = list(
+        {str(p): p for p in problems + (exported.problems if exported else [])}.values()
+    )
+    notes = checks.plan.notes + [
+        f"Skipped {n.label}: something that it needs failed." for n in applied.skipped
+    ]
+    files = export.report(exported) if exported else None
+    if settings.json:
+        skipped = shown["skipped"] + list(map(describe_name, applied.skipped))
+        result = {"done": done, "skipped": skipped, "files": files, "notes": notes}
+        output.print_json(shown | result | {"errors": list(map(str, problems))})
+    else:
+        if done or applied.problems:
+            output.say(f"Wrote {len(done)} of {len(checks.plan.steps)} to BigQuery.")
+        if files:
+            export.print_report(files)
+    _set_outputs(
+        done, len(checks.plan.conflicts), changed=bool(done or (files and files["changed"]))
+    )
+    if files:
+        actions.set_outputs({"commit": files["commit"], "pull-request": files["pull_request"]})
+    output.finish(problems, notes)
+
+
+def _set_outputs(changes: list[dict[str, Any]], conflicts: int, *, changed: bool) -> None:
+    added, removed = (sum(row["action"] == a for row in changes) for a in ("create", "delete"))
+    counts = {"added": added, "updated": len(changes) - added - removed, "removed": removed}
+    actions.set_outputs({"changed": changed, **counts, "conflicts": conflicts})

@@ -1,0 +1,58 @@
+"""Shows a plan to a person, as lines that read like a diff."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from viewvault.cli import output
+from viewvault.markdown import fenced
+from viewvault.services import actions
+
+_SIGNS = {"create": "+", "delete": "-"}
+_COLOURS = {"+": "green", "-": "red", "@": "cyan", "~": "yellow", "!": "magenta"}
+_MAX_SUMMARY_CHARACTERS = 200_000
+
+
+def show(plan: dict[str, Any], *, err: bool = False) -> None:
+    for line in _lines(plan):
+        indent = 4 if line.startswith("    ") else 0
+        output.say(line, _COLOURS.get(line[indent : indent + 1]), err=err)
+
+
+def summarize(plan: dict[str, Any], title: str) -> None:
+    text = "\n".join(_lines(plan))[:_MAX_SUMMARY_CHARACTERS]
+    actions.add_summary(f"### {title}\n\n{fenced(text, 'diff')}\n")
+
+
+def _lines(plan: dict[str, Any]) -> Iterator[str]:
+    for row in plan["changes"]:
+        yield f"{_SIGNS.get(row['action'], '~')} {row['action']} {row['kind']} {row['name']}"
+        yield from _details(row)
+    for word, key in ("conflict", "conflicts"), ("drift", "drift"):
+        for row in plan[key]:
+            state = "- file, + BigQuery" if row["state"] == "differs" else row["state"]
+            yield f"! {word} in {row['kind']} {row['name']} ({state})"
+            yield from _details(row)
+    for row in plan["not_pruned"]:
+        why = "datasets are never deleted" if row["kind"] == "dataset" else "--prune deletes it"
+        yield f"  keep {row['kind']} {row['name']}: its file is gone; {why}"
+    for row in plan["skipped"]:
+        yield f"  skip {row['kind']} {row['name']}: it needs something that cannot be written"
+    counts = Counter(row["action"] for row in plan["changes"])
+    yield (
+        ", ".join(f"{n} to {action}" for action, n in counts.items()) + "."
+        if counts
+        else "Nothing to write."
+    )
+    if plan["drift"]:
+        yield "Drift stays: `viewvault export` takes it in, `viewvault restore NAME` undoes it."
+
+
+def _details(row: dict[str, Any]) -> Iterator[str]:
+    for field in row["fields"]:
+        for sign, value in ("-", field["before"]), ("+", field["after"]):
+            if value is not None:
+                text = "" if value is True else f": {json.dumps(value, ensure_ascii=False)}"
+                yield f"    {sign}{field['field']}{text}"
+    yield from (f"    {line}" for line in [*row["diff"], *row.get("notes", [])])

@@ -1,0 +1,228 @@
+"""Completes a plan with what has to be asked of BigQuery. Nothing here writes."""
+
+from collections.abc import Iterable
+
+from viewvault.definitions import model
+from viewvault.definitions.apply.grants import plan_grants, voids_grants
+from viewvault.definitions.apply.plan import DEFINING, PlanOptions, at_risk, put_in_order, refusal
+from viewvault.definitions.apply.steps import Action, Plan, Step
+from viewvault.definitions.comparison import Comparison, Pair
+from viewvault.definitions.dry_runs import DryRun, DryRunner
+from viewvault.definitions.graph import Graph
+from viewvault.definitions.guard import mass_delete
+from viewvault.definitions.live import read_policy
+from viewvault.definitions.model import Fields
+from viewvault.definitions.resources import decode_iam
+from viewvault.errors import RefusedError, ViewvaultError
+from viewvault.names import Name, Selection, Space
+from viewvault.services.transport import side_by_side
+from viewvault.sql.tokens import code_tokens
+
+_BEFORE_STAR = "SELECT", "DISTINCT", "ALL", "STRUCT", ",", "."
+
+
+class Checks:
+    def __init__(
+        self, comparison: Comparison, pairs: list[Pair], plan: Plan, options: PlanOptions
+    ) -> None:
+        self.comparison, self.plan, self.options = comparison, plan, options
+        self.pairs = {pair.name: pair for pair in pairs}
+        self._live = {pair.name: pair.live.fields for pair in pairs}
+
+    def complete(self) -> None:
+        plan, comparison = self.plan, self.comparison
+        if self.options.refresh:
+            self._add_refreshes()
+        self._add_datasets()
+        put_in_order(plan, self._graph(), self._graph(live=True))
+        plan.withdraw({step: why for step in plan.steps if (why := self._refusal(step))})
+        self._check_deletes()
+        self._keep_iam()
+        datasets = [pair for name, pair in self.pairs.items() if name.space is Space.DATASET]
+        plan_grants(plan, datasets, comparison.project, comparison.inventory.is_absent)
+
+    def dry_run(self) -> None:
+        """Withdraw each view that BigQuery would refuse, or that would break one that reads it."""
+        plan = self.plan
+        steps = {step.name: step for step in plan.steps if DEFINING.intersection(step.keys)}
+        views = [n for n, step in steps.items() if n.space is Space.VIEW and step.target]
+        runs = self._dry_runs(views, set(steps))
+        plan.withdraw(
+            {
+                steps[name]: ViewvaultError(
+                    f"{self._place(name)}: BigQuery refuses it: {run.error}"
+                )
+                for name, run in runs.items()
+                if run.error
+                and not any(runs.get(s.name, DryRun()).error for s in steps[name].needs)
+            }
+        )
+        remaining = {step.name: step for step in plan.steps if step.name in steps}
+        reshaped = {
+            name: step
+            for name, step in remaining.items()
+            if name in runs
+            and step.pair.live.fields
+            and (
+                "column_list" in step.keys
+                or not runs[name].has_columns_of(step.pair.live.resource.get("schema", {}))
+            )
+        }
+        if reshaped:
+            self._check_dependants(reshaped, set(remaining))
+
+    def _check_dependants(self, reshaped: dict[Name, Step], changed: set[Name]) -> None:
+        graph = self._graph()
+        dependants = [n for n in graph.downstream(reshaped) - changed if n.space is Space.VIEW]
+        errors = {
+            n: run.error for n, run in self._dry_runs(dependants, changed).items() if run.error
+        }
+        failures: dict[Step, ViewvaultError] = {}
+        for name, today in sorted(self._dry_runs(errors, set()).items()):
+            for cause in [] if today.error else sorted(graph.upstream([name]) & reshaped.keys()):
+                text = f"{self._place(cause)}: this change breaks {name}: {errors[name]}"
+                if self.options.allow_breaking:
+                    self.plan.notes.append(text)
+                else:
+                    remedy = f"Mend {name} too, or run again with --allow-breaking."
+                    failures.setdefault(reshaped[cause], RefusedError(f"{text} {remedy}"))
+        self.plan.withdraw(failures)
+
+    def _dry_runs(self, names: Iterable[Name], changed: set[Name]) -> dict[Name, DryRun]:
+        """A view in a dataset that is yet to be created has no location to be tried in."""
+        locations = self.comparison.inventory.locations
+        runner = DryRunner(self.comparison.bigquery, self._graph(live=not changed), changed)
+        runs = side_by_side(
+            lambda name: runner.run(name, locations.get(name.dataset)),
+            [name for name in names if not self.comparison.inventory.is_absent(Name(name.dataset))],
+            "Dry-running views",
+        )
+        return {
+            n: DryRun(unchecked=str(r)) if isinstance(r, ViewvaultError) else r for n, r in runs
+        }
+
+    def _add_refreshes(self) -> None:
+        planned = {step.name: step for step in self.plan.steps}
+        starred = [
+            name
+            for name, fields in self._live.items()
+            if fields.get("type") == model.VIEW
+            and "column_list" not in fields
+            and _has_star(fields)
+        ]
+        changed = {name for name, step in planned.items() if "sql" in step.keys}
+        for name, run in sorted(self._dry_runs(set(starred) - changed, changed).items()):
+            pair = self.pairs[name]
+            if run.schema and not run.has_columns_of(pair.live.resource.get("schema", {})):
+                step = planned.get(name) or Step(Action.REFRESH, pair, pair.live.fields, [])
+                step.action = Action.REFRESH
+                step.keep |= at_risk(step)
+                self.plan.steps += [] if name in planned else [step]
+
+    def _add_datasets(self) -> None:
+        """Compare the datasets that the steps lie in or may be authorized on, selected or not."""
+        plan, graph, inventory = self.plan, self._graph(), self.comparison.inventory
+        homes = {Name(step.name.dataset) for step in plan.steps if step.action is Action.CREATE}
+        voided = [step for step in plan.steps if voids_grants(step)]
+        sources = {
+            Name(read.dataset)
+            for step in voided
+            for read in step.pair.reads | graph.reads(step.name)
+        }
+        wanted = [
+            name for name in homes | sources if name not in self.pairs and "." not in name.dataset
+        ]
+        self.pairs |= {pair.name: pair for pair in self.comparison.also(wanted)}
+        planned = {step.name for step in plan.steps}
+        for name in sorted(homes - planned):
+            pair = self.pairs.get(name)
+            if pair and not pair.live.fields and not (pair.ours and pair.verdict.drift):
+                # Without a dataset.yml it goes where the data is, since a view cannot span regions.
+                inside = [step.name for step in plan.steps if step.name.dataset == name.dataset]
+                places = (
+                    inventory.locations.get(n.dataset) for n in sorted(graph.upstream(inside))
+                )
+                location = next(filter(None, places), "US")
+                target = {"type": model.DATASET, "location": location} | pair.document.fields
+                plan.steps.append(Step(Action.CREATE, pair, target, sorted(target)))
+
+    def _refusal(self, step: Step) -> ViewvaultError | None:
+        comparison, name = self.comparison, step.name
+        if step.action is Action.DELETE and comparison.workspace.committed.has(name):
+            return RefusedError(
+                f"The file of {name} is gone, but that is not committed. Commit it."
+            )
+        if (
+            step.action is Action.CREATE
+            and name.space is Space.VIEW
+            and comparison.inventory.item(name)
+        ):
+            return RefusedError(
+                f"{self._place(name)}: {name} is a table in BigQuery, and tables are never "
+                "replaced. Rename the view."
+            )
+        homeless = name.id and comparison.inventory.is_absent(Name(name.dataset))
+        if homeless and not any(need.name == Name(name.dataset) for need in step.needs):
+            return ViewvaultError(
+                f"{self._place(name)}: its dataset was dropped in BigQuery. "
+                f"Bring it back with `viewvault restore {name.dataset}`."
+            )
+        return refusal(step)
+
+    def _check_deletes(self) -> None:
+        plan, comparison = self.plan, self.comparison
+        deletes = [step for step in plan.steps if step.action is Action.DELETE]
+        if not deletes:
+            return
+        tracked = filter(comparison.selection.__contains__, comparison.inventory.names())
+        too_many = mass_delete((step.name for step in deletes), tracked)
+        if too_many and not self.options.allow_mass_delete:
+            plan.withdraw(dict.fromkeys(deletes, too_many))
+            return
+        # A reader may be a view that no file holds, or that the filters leave out.
+        whole = comparison
+        if comparison.selection != Selection():
+            whole = Comparison(comparison.workspace, comparison.project, Selection())
+        names = [name for name in whole.names() if not whole.is_unchanged(name)]
+        self._live = {pair.name: pair.live.fields for pair in whole.pairs(names)} | self._live
+        unseen = [*whole.inventory.problems, *whole.unread]
+        graph, failures = self._graph(), {}
+        for step in deletes:
+            if readers := ", ".join(map(str, sorted(graph.readers(step.name)))):
+                why = f"{readers} still reads it. Change or delete that first."
+            elif unseen:
+                why = f"something that could not be seen may still read it. {unseen[0]}"
+            else:
+                continue
+            failures[step] = RefusedError(f"Did not delete {step.name.label}: {why}")
+        plan.withdraw(failures)
+
+    def _keep_iam(self) -> None:
+        """Whether a replaced view keeps its IAM policy is not documented, so note it down."""
+        steps = [step for step in self.plan.steps if step.action is Action.REPLACE]
+        bigquery, failures = self.comparison.bigquery, {}
+        for step, policy in side_by_side(
+            lambda s: read_policy(bigquery, s.name), steps, "Reading IAM"
+        ):
+            if isinstance(policy, ViewvaultError):
+                failures[step] = ViewvaultError(
+                    f"Could not read the grants on {step.name}: {policy}"
+                )
+            else:
+                step.keep |= {k: v for k, v in decode_iam(policy).items() if k not in step.keys}
+        self.plan.withdraw(failures)
+
+    def _graph(self, *, live: bool = False) -> Graph:
+        """The project as it will be once the plan is carried out, or as it is."""
+        planned = {} if live else {step.name: step.target for step in self.plan.steps}
+        return Graph(self.comparison.workspace.tree, self.comparison.project, self._live | planned)
+
+    def _place(self, name: Name) -> str:
+        return self.comparison.workspace.tree.path(name) or str(name)
+
+
+def _has_star(fields: Fields) -> bool:
+    words = (
+        [token.text.upper() for token in code_tokens(fields["sql"])] if "*" in fields["sql"] else []
+    )
+    return any(word == "*" and words[i] in _BEFORE_STAR for i, word in enumerate(words[1:]))

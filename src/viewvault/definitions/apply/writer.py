@@ -1,0 +1,256 @@
+"""Makes one step in BigQuery, without overwriting anything that the plan did not see."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from viewvault.definitions import model
+from viewvault.definitions.apply.grants import access_entry, grantee, is_grant
+from viewvault.definitions.apply.plan import DEFINING, EXPIRY, is_replaced
+from viewvault.definitions.apply.steps import Action, Step
+from viewvault.definitions.files.ddl_writer import write_statement
+from viewvault.definitions.live import ACCESS_VERSION, COLLECTIONS, Live, read_live, read_policy
+from viewvault.definitions.model import (
+    Fields,
+    Json,
+    differing,
+    group,
+    group_of,
+    needs_ddl,
+    snapshot,
+)
+from viewvault.definitions.resources import columns, decode, decode_iam, encode, grant_key
+from viewvault.errors import RefusedError, ViewvaultError
+from viewvault.names import Name, Space
+from viewvault.services.bigquery import BigQuery
+from viewvault.services.transport import ApiError
+from viewvault.sql.rewrite import compacted
+
+MAX_VIEW_CHARACTERS = 256_000
+_ATTEMPTS = 8
+_STALE = 404, 409, 412  # someone got there first, or we did and the reply was lost
+
+
+class Writer:
+    def __init__(self, bigquery: BigQuery, step: Step, is_absent: Callable[[Name], bool]) -> None:
+        self.bigquery, self.step, self.name = bigquery, step, step.name
+        self._is_absent = is_absent
+        self._collection = COLLECTIONS[step.name.space]
+        self.goal = _without_iam(step.target)
+        if len(self.goal.get("sql", "")) > MAX_VIEW_CHARACTERS and "legacy" not in self.goal:
+            self.goal["sql"] = compacted(self.goal["sql"])
+        self._lapsed = {key for key in step.keep if is_grant(key)}
+        self._refresh = step.action is Action.REFRESH
+        self._sent: set[str] = set()
+
+    def write(self) -> Live:
+        """Write whatever still differs, until nothing does."""
+        step = self.step
+        # DDL and deletes take no etag, and an access list may have changed under earlier steps.
+        unguarded = step.action in (Action.REPLACE, Action.DELETE)
+        is_dataset = self.name.space is Space.DATASET and step.action is Action.UPDATE
+        resource = self._read_again() if unguarded or is_dataset else step.pair.live.resource
+        for _ in range(_ATTEMPTS):
+            fields = self._decode(resource)
+            if not (todo := self._todo(fields, resource)) and not (self._refresh or self._lapsed):
+                return self._with_iam(fields, resource)
+            try:
+                resource = self._write(fields, resource, todo)
+            except ApiError as error:
+                before, resource = (
+                    resource,
+                    self._read_again() if error.status in _STALE else resource,
+                )
+                if resource.get("etag") == before.get("etag") and error.status != 412:
+                    raise
+        raise ViewvaultError("it kept changing while it was being written. Run again.")
+
+    def _todo(self, fields: Fields, resource: Json) -> list[str]:
+        keys = differing(snapshot(fields), snapshot(self.goal))
+        if not (fields and self.goal):
+            return keys
+        existing = {f"columns.{path}" for path, _ in columns(resource.get("schema", {}))}
+        ours = {*self.step.keys, *self.step.keep} | (self.goal.keys() if self._sent else set())
+        return [
+            key
+            for key in keys
+            if key in ours
+            and key not in self._sent  # BigQuery may respell a value, or fill in a default
+            and (group_of(key) != "columns" or key in existing)
+        ]
+
+    def _write(self, fields: Fields, resource: Json, todo: list[str]) -> Json:
+        goal, etag = self.goal, resource.get("etag")
+        if not goal:
+            return self._call("delete")
+        if (not fields and needs_ddl(goal)) or (fields and is_replaced(fields, goal, todo)):
+            reply = self._run_ddl(replace=bool(fields))
+            self._sent |= DEFINING | {"privacy_policy"}
+        elif not fields:
+            reply = self._call("insert", encode(goal) | self._reference())
+            self._sent |= DEFINING
+        elif self.name.space is Space.ROUTINE:
+            reply = self._call("update", encode(goal) | self._reference(), etag)
+            self._sent |= goal.keys() | fields.keys()
+        elif self.name.space is Space.DATASET:
+            reply = self._patch_dataset(fields, resource, todo)
+        else:
+            reply = self._patch_view(fields, resource, todo)
+        return reply
+
+    def _patch_view(self, fields: Fields, resource: Json, todo: list[str]) -> Json:
+        """BigQuery takes no schema beside a query, so descriptions may need a second patch."""
+        patch = self._changes(fields, todo)
+        if self._refresh or "view" in patch:
+            view = encode(self.goal)["view"]
+            exact = {} if "sql" in todo else {"query": resource["view"]["query"]}
+            patch["view"] = view | patch.get("view", {}) | exact
+        elif "materializedView" in patch:
+            patch["materializedView"]["query"] = resource["materializedView"]["query"]
+        described = [key for key in todo if group_of(key) == "columns"]
+        if described and "view" not in patch:
+            patch["schema"] = json.loads(json.dumps(resource["schema"]))
+            for path, column in columns(patch["schema"]):
+                if f"columns.{path}" in described:
+                    column["description"] = self.goal.get(f"columns.{path}", "")
+        reply = self._call("patch", patch, resource["etag"])
+        self._sent |= set(todo) - (set() if "schema" in patch else set(described))
+        self._refresh = False
+        return reply
+
+    def _patch_dataset(self, fields: Fields, resource: Json, todo: list[str]) -> Json:
+        """A void entry comes back to life only by being removed, and then added again."""
+        void = self._lapsed & fields.keys()
+        grants = [key for key in todo if is_grant(key)]
+        patch = self._changes(fields, todo)
+        if grants or void:
+            project, entries = self.bigquery.project, resource.get("access", [])
+            added = [key for key in grants if key in self.goal]
+            # BigQuery refuses a list that names something which is gone.
+            patch["access"] = [
+                entry
+                for entry in [*entries, *map(access_entry, added)]
+                if not (key := grant_key(entry))
+                or not (
+                    key in void
+                    or (key in grants and key not in added)
+                    or self._is_absent(grantee(key, project))
+                )
+            ]
+        reply = (
+            self._call("patch", patch, resource["etag"], **ACCESS_VERSION) if patch else resource
+        )
+        self._sent |= set(todo)
+        self._lapsed = set()
+        return reply
+
+    def _changes(self, fields: Fields, todo: list[str]) -> Json:
+        after = model.overlay(fields, self.goal, todo)
+        return _merge_patch(encode(fields, defaults=True), encode(after, defaults=True))
+
+    def _run_ddl(self, *, replace: bool) -> Json:
+        statement = write_statement(f"{self.bigquery.project}.{self.name}", self.goal, "")
+        if not replace:
+            statement = statement.replace(" OR REPLACE", "", 1)
+        self.bigquery.query(statement, self.step.pair.live.resource.get("location"))
+        return read_live(self.bigquery, self.name, iam=False).resource
+
+    def _read_again(self) -> Json:
+        """Return the object as it is now, unless someone else has changed what we would write."""
+        try:
+            resource = self._call(
+                "get", **ACCESS_VERSION if self.name.space is Space.DATASET else {}
+            )
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            resource = {}
+        now, goal = snapshot(self._decode(resource)), snapshot(self.goal)
+        planned = snapshot(self._decode(self.step.pair.live.resource))
+        # Our own write may have wiped a description, or brought a default expiry with it.
+        written = now.get("sql") == goal.get("sql") and bool(now)
+        foreign = [
+            key
+            for key in differing(now, planned)
+            if now.get(key) != goal.get(key)
+            and not (written and key == EXPIRY and key in self.step.keep)
+            and not (written and group_of(key) == "columns" and key not in now)
+            and (self.name.space is not Space.DATASET or key in self.step.keys)
+        ]
+        if foreign:
+            raise RefusedError(
+                f"it changed in BigQuery after the plan was made ({', '.join(foreign)}). Run again."
+            )
+        return resource
+
+    def _with_iam(self, fields: Fields, resource: Json) -> Live:
+        """Add and remove the grants that the step names. Other people's stay."""
+        step = self.step
+        keys = {key for key in [*step.keys, *step.keep] if group_of(key) == "iam"}
+        if not (keys and fields):
+            return Live(fields, resource, has_iam=self.name.space is not Space.VIEW or not fields)
+        for attempts_left in reversed(range(_ATTEMPTS)):
+            policy = read_policy(self.bigquery, self.name)
+            held = decode_iam(policy).keys()
+            wanted = (held - keys) | {key for key in keys if key in step.target or key in step.keep}
+            try:
+                if wanted != held:
+                    self._call("setIamPolicy", {"policy": policy | {"bindings": _bindings(wanted)}})
+                break
+            except ApiError as error:
+                if error.status not in _STALE or not attempts_left:
+                    raise
+        tracked = {*step.pair.theirs, *step.target}
+        return Live(fields | dict.fromkeys(wanted & tracked, True), resource)
+
+    def _decode(self, resource: Json) -> Fields:
+        if (
+            self.name.space is Space.VIEW
+            and resource
+            and not {"view", "materializedView"} & resource.keys()
+        ):
+            raise RefusedError("it is now a table, and tables are never replaced or deleted.")
+        return decode(self.name.space, resource) if resource else {}
+
+    def _reference(self) -> Json:
+        noun = self._collection.removesuffix("s")
+        ids = {"projectId": self.bigquery.project, "datasetId": self.name.dataset}
+        return {f"{noun}Reference": {f"{noun}Id": self.name.id} | ids}
+
+    def _call(
+        self, action: str, body: Json | None = None, etag: str | None = None, **more: Any
+    ) -> Json:
+        path = [part for part in self.name[:2] if part]
+        path = path[:-1] if action == "insert" else path
+        return self.bigquery.call(
+            f"{self._collection}.{action}", *path, body=body, etag=etag, **more
+        )
+
+
+def _without_iam(fields: Fields) -> Fields:
+    return {key: value for key, value in fields.items() if group_of(key) != "iam"}
+
+
+def _merge_patch(old: Json, new: Json) -> Json:
+    """In a patch, objects merge, and only a null removes something."""
+    patch = {}
+    for key in old.keys() | new.keys():
+        before, after = old.get(key), new.get(key)
+        if before != after:
+            nested = isinstance(before, dict) and (
+                isinstance(after, dict) or key in ("labels", "resourceTags")
+            )
+            patch[key] = _merge_patch(old[key], after or {}) if nested else after
+    return patch
+
+
+def _bindings(keys: set[str]) -> list[Json]:
+    members: dict[str, list[str]] = {}
+    for grant in sorted(group(dict.fromkeys(keys), "iam")):
+        member, _, role = grant.partition(" as ")
+        members.setdefault(role, []).append(member)
+    return [
+        {"role": role, "members": people} | ({"condition": json.loads(when)} if when else {})
+        for text, people in members.items()
+        for role, _, when in [text.partition(" if ")]
+    ]

@@ -1,0 +1,57 @@
+"""What only an engine that holds rows and checks columns can show."""
+
+import pytest
+
+from tests.site import Site, names
+from viewvault.demo import shop
+from viewvault.demo.emulator import running_emulator
+from viewvault.services.bigquery import BigQuery
+
+
+@pytest.fixture
+def warehouse(monkeypatch):
+    with running_emulator(shop.PROJECT) as url:
+        monkeypatch.setenv("BIGQUERY_EMULATOR_HOST", url)
+        shop.create(bigquery := BigQuery(shop.PROJECT))
+        yield bigquery
+
+
+@pytest.fixture
+def site(warehouse, tmp_path):
+    return Site.new(None, tmp_path, shop.PROJECT)
+
+
+def test_export_drop_everything_and_restore(warehouse, site):
+    for statement in (
+        "CREATE VIEW sales.listed (x OPTIONS (description = 'X')) AS SELECT 1",
+        "CREATE MATERIALIZED VIEW sales.m OPTIONS (enable_refresh = false) AS "
+        "SELECT status FROM raw.orders",
+    ):
+        warehouse.query(statement, None)
+
+    def rows():
+        views = "reports.monthly_revenue", "sales.listed", "sales.m"
+        return [sorted(warehouse.query(f"SELECT * FROM {view}", None)) for view in views]
+
+    site.run("export", "--push")
+    before, files = rows(), site.files()
+    for dataset in "reports", "sales":
+        warehouse.call("datasets.delete", dataset, deleteContents="true")
+    site.runner().run("restore", "--yes", "--push")
+    assert rows() == before and all(before)
+    assert site.json("export", "--full")["changed"] is False and site.files() == files
+
+
+def test_dependants_are_checked_against_the_proposed_view(warehouse, site):
+    site.run("export", "--commit")
+    site.replace("sales/daily_orders.sql", "as revenue", "as takings")
+    result = site.json("apply", "--yes", code=4)
+    assert result["done"] == [] and "breaks reports.monthly_revenue" in result["errors"][0]
+    site.replace("reports/monthly_revenue.sql", "sum(revenue)", "sum(takings)")
+    assert names(site.json("apply", "--yes")["done"]) == [
+        "sales.daily_orders",
+        "reports.monthly_revenue",
+    ]
+    assert len(shop.monthly_revenue(warehouse)) == 3
+    site.replace("sales/daily_orders.sql", "as takings", "as other")
+    assert "breaks" in site.run("apply", "--yes", "--allow-breaking").stderr

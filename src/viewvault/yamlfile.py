@@ -35,8 +35,11 @@ def load(content: bytes, path: str) -> dict[str, Any]:
     try:
         document = yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:
-        line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{path}{line}: {error.problem}. Correct the YAML.") from None
+        number = error.problem_mark.line if error.problem_mark else 0
+        # Quoted, so that a tab or a no-break space shows.
+        line = b"".join(content.splitlines()[number : number + 1])[:60].decode(errors="replace")
+        cause = f"{error.problem}, in {line!r}"
+        raise InputError(f"{path}:{number + 1}: {cause}. Correct the YAML.") from None
     except RecursionError:
         raise InputError(f"{path}: exceeded maximum nesting depth. Flatten it.") from None
     except yaml.YAMLError:

@@ -101,6 +101,7 @@ def test_yaml_values_stay_as_typed():
         ("SELECT 1".encode("utf-16"), None, "v.sql:1: it is not UTF-8"),
         ("SELECT 1", "columns:\n  a: x\n  a: y", "v.yml:3: 'a' is given twice"),
         ("SELECT 1", "columns: [a]", "columns must hold pairs"),
+        ("SELECT 1", "columns:\n\ta: x", "in '\\ta: x'"),
         ("SELECT 1", "- a", "not a mapping"),
         ("SELECT 1", "a: " + "[" * 100_000, "maximum nesting depth"),
         ("SELECT 1", "a:\n" + "- " * 100_000, "maximum nesting depth"),

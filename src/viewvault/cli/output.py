@@ -1,5 +1,6 @@
 """Results go to stdout, all else to stderr. This is the one place that exits."""
 
+import io
 import json
 import re
 import sys
@@ -21,6 +22,8 @@ _FEW_STEPS = 20
 
 @contextmanager
 def session() -> Iterator[None]:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the console's code page
+        sys.stdout.reconfigure(errors="backslashreplace")
     with actions.commands_stopped(), ExitStack() as bar:
         if sys.stderr.isatty():
             progress.listener.set(_ProgressBar(bar).show)

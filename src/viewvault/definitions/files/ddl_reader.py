@@ -12,7 +12,7 @@ from viewvault.definitions.resources import ROUTINE_TYPES
 from viewvault.sql.cursor import Cursor, SqlError
 from viewvault.sql.paths import Path, read_path
 from viewvault.sql.signatures import argument_sql, read_argument, read_type, type_sql
-from viewvault.sql.tokens import trim
+from viewvault.sql.tokens import line_of, trim
 
 LEGACY_PREFIX = "#legacySQL\n"
 _LEGACY = re.compile(r"\s*#\s*legacySQL[ \t]*\r?\n", re.IGNORECASE)
@@ -28,12 +28,13 @@ class Statement:
     name: Path | None = None  # None for a bare query
     body: slice = field(default_factory=lambda: slice(0, 0))  # where the SQL lies in the text
     comments: list[str] = field(default_factory=list)  # those outside the body
+    line: int = 1  # on which the body starts
 
 
 def read_statement(text: str) -> Statement:
     if legacy := _LEGACY.match(text):
         sql = trim(text[legacy.end() :])
-        return Statement({"type": model.VIEW, "legacy": True, "sql": sql})
+        return Statement({"type": model.VIEW, "legacy": True, "sql": sql}, line=2)
     return _Reader(text).read()
 
 
@@ -192,7 +193,9 @@ class _Reader:
 
     def _body(self, start: int, end: int) -> None:
         self.statement.body = slice(start, end)
-        self.fields["sql"] = trim(self.cursor.text[start:end])
+        body = self.cursor.text[start:end]
+        self.statement.line = line_of(self.cursor.text, end - len(body.lstrip()))
+        self.fields["sql"] = trim(body)
 
     def _position(self) -> int:
         """Where the last token that was read ends."""

@@ -31,6 +31,7 @@ class Document:
     comments: tuple[str, ...] = ()
     bare: bool = False  # a query with no CREATE
     project: str | None = None  # the one that the statement names
+    line: int = 1  # of the file, on which the `sql` field starts
 
 
 def read_document(name: Name, files: dict[Role, File]) -> Document:
@@ -49,7 +50,7 @@ def read_document(name: Name, files: dict[Role, File]) -> Document:
         except ValueError as error:
             raise InputError(f"{meta.path}: {error}.") from None
     bare = statement.name is None and "legacy" not in fields
-    return Document(fields, tuple(statement.comments), bare, project)
+    return Document(fields, tuple(statement.comments), bare, project, statement.line)
 
 
 def write_document(name: Name, project: str, document: Document, indent: str = "    ") -> Contents:

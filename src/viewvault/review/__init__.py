@@ -1,0 +1,1 @@
+"""The impact of a change, and its report."""

@@ -1,11 +1,20 @@
+import json
+import os
+
 import pytest
 import requests
 
-from tests.fakes.github import MAX_BODY, FakeGitHub, Refusal
+from tests.fakes.github import ACTIONS_BOT, MAX_BODY, FakeGitHub, Refusal
+from tests.fakes.openapi import Description
 from viewvault.errors import InputError, ViewvaultError
-from viewvault.services.github import GitHub
+from viewvault.services import actions
+from viewvault.services.github import GitHub, ReadOnlyError
 
 LOCAL = "/srv/git/views.git"
+MARKER = "<!-- review -->"
+ACCOUNTS = ACTIONS_BOT, "some-app[bot]", "ada"
+# generated/api.github.com.json, from the npm package @octokit/openapi
+OPENAPI = os.environ.get("OPENAPI_OF_GITHUB")
 
 
 @pytest.fixture
@@ -122,3 +131,127 @@ def test_the_fake_pages_its_listing(hub):
     first = requests.get(f"{hub.url}/repos/acme/views/pulls", headers=headers)
     last = requests.get(first.links["next"]["url"], headers=headers)
     assert (len(first.json()), last.json(), last.links) == (30, hub.pulls[:1], {})
+
+
+@pytest.fixture
+def pull(hub):
+    return hub.create({"title": "Theirs", "head": "feature", "base": "main"})["number"]
+
+
+def say(text, number=1):
+    return GitHub.connect(LOCAL).upsert_comment(number, MARKER, text)
+
+
+def bodies(hub):
+    return [comment["body"].removeprefix(f"{MARKER}\n") for comment in hub.comments]
+
+
+@pytest.mark.parametrize("login", ACCOUNTS)
+def test_one_comment_is_written_only_when_it_differs(hub, pull, login):
+    hub.login = login
+    assert say("One") == say(f"{MARKER}\nOne") == say("Two") == hub.comments[0]["html_url"]
+    assert bodies(hub) == ["Two"]
+    assert [verb for verb, _ in hub.writes] == ["POST", "PATCH"]
+
+
+@pytest.mark.parametrize("login", ACCOUNTS)
+def test_ours_is_found_on_any_page_and_no_other_is_touched(hub, pull, login):
+    hub.login = login
+    for other in [*{*ACCOUNTS, None} - {login}] * 70:
+        hub.comment(pull, f"{MARKER}\nTheirs", other)
+    hub.comment(pull, f"> {MARKER}\n> A quotation", login)
+    hub.create({"title": "Another", "head": "another", "base": "main"})
+    say("Elsewhere", 2)
+    before = bodies(hub)
+    assert say("One") == say("Two")
+    assert bodies(hub) == [*before, "Two"]
+
+
+def test_a_lost_reply_leaves_one_comment(hub, pull):
+    hub.lost_replies = 1
+    assert say("One") == hub.comments[0]["html_url"]
+    assert bodies(hub) == ["One"]
+    assert [verb for verb, _ in hub.writes] == ["POST", "POST", "DELETE"]
+
+
+def test_of_two_racing_runs_the_first_comment_stays(hub, pull, monkeypatch):
+    add = hub.comment
+    monkeypatch.setattr(
+        hub, "comment", lambda n, text, by: add(n, f"{MARKER}\nRival", by) and add(n, text, by)
+    )
+    assert say("Ours").endswith("-1001")
+    assert bodies(hub) == ["Ours"]
+
+
+def test_the_next_run_clears_a_double_even_if_another_does_so_too(hub, pull):
+    for _ in range(3):
+        hub.comment(pull, f"{MARKER}\nOld", hub.login)
+    hub.lost_replies = 1  # the retry of a deletion finds the comment gone
+    say("Old")
+    assert bodies(hub) == ["Old"]
+
+
+@pytest.mark.parametrize("login", ACCOUNTS[:2])
+def test_a_bot_keeps_one_comment_without_graphql(hub, pull, monkeypatch, login):
+    hub.login = login
+    monkeypatch.setattr("tests.fakes.github.VIEWER", None)
+    assert say("One") == say("Two")
+    assert bodies(hub) == ["Two"]
+
+
+def test_a_long_comment_is_cut_and_still_found(hub, pull):
+    assert say("🙂" * MAX_BODY) == say("🙂" * MAX_BODY)
+    assert len(hub.writes) == 1
+
+
+def test_a_read_only_token_is_told_from_a_rate_limit(hub, pull):
+    hub.read_only = True
+    with pytest.raises(ReadOnlyError, match="pull-requests: write"):
+        say("One")
+    hub.refusals["GET"] = Refusal(403, "You have hit a rate limit")
+    with pytest.raises(ViewvaultError, match="later") as raised:
+        say("One")
+    assert not isinstance(raised.value, ReadOnlyError)
+
+
+@pytest.mark.parametrize(
+    ("event", "number"),
+    [
+        ({"pull_request": {"number": 7}}, 7),
+        ({"issue": {"number": 7, "pull_request": {}}}, 7),
+        ({"issue": {"number": 7}}, None),
+        ({"ref": "refs/heads/main"}, None),
+        ([], None),
+    ],
+)
+def test_the_event_names_the_pull_request(tmp_path, event, number):
+    (tmp_path / "event.json").write_text(json.dumps(event))
+    os.environ.update(GITHUB_ACTIONS="true", GITHUB_EVENT_PATH=str(tmp_path / "event.json"))
+    assert actions.pull_request_number() == number
+
+
+@pytest.mark.skipif(not OPENAPI, reason="set OPENAPI_OF_GITHUB to the description's path")
+def test_the_client_and_the_fake_follow_githubs_description(hub, pull):
+    hub.comment(pull, "By a deleted account", None)
+    for hub.login in ACCOUNTS:
+        hub.lost_replies = 1
+        say("One")
+        say("Two")
+    propose()
+    propose("New")
+    GitHub.connect(LOCAL).close_pull("export", "main")
+    hub.read_only, hub.login = True, "grace"
+    with pytest.raises(ReadOnlyError):
+        say("Three")
+
+    description = Description(OPENAPI)
+    rest = [exchange for exchange in hub.exchanges if exchange[1] != "/graphql"]
+    assert {description.check(*exchange) for exchange in rest} == {
+        "users/get-authenticated",
+        *(f"issues/{verb}-comment" for verb in ("create", "update", "delete")),
+        "issues/list-comments",
+        *(f"pulls/{verb}" for verb in ("list", "create", "update")),
+    }
+    *request, status, reply = next(exchange for exchange in rest if exchange[4] == 201)
+    with pytest.raises(Exception, match="not of type 'integer'"):  # the check can fail
+        description.check(*request, status, reply | {"id": "1"})

@@ -1,6 +1,7 @@
 """Talks to the GitHub Actions runner. Off a runner, nothing here has any effect."""
 
 import io
+import json
 import os
 import re
 import sys
@@ -20,6 +21,19 @@ _MARKER = re.compile(r"(?:^|[\r\n])[^\S\r\n]*::|##\[")
 
 def on_runner() -> bool:
     return os.environ.get("GITHUB_ACTIONS") == "true"
+
+
+def pull_request_number() -> int | None:
+    """The pull request that this run is about, if it is about one."""
+    if not (path := _runner_file("GITHUB_EVENT_PATH")):
+        return None
+    try:
+        event = json.loads(path.read_bytes())
+        # To the event for a comment, a pull request is an issue.
+        issue = event.get("issue", {})
+        return int((issue if "pull_request" in issue else event["pull_request"])["number"])
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return None
 
 
 def set_outputs(outputs: Mapping[str, object]) -> None:

@@ -1,24 +1,31 @@
-"""Pull requests, through GitHub's REST API."""
+"""Pull requests and their comments, through GitHub's REST API."""
 
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Self
 
 from viewvault.errors import InputError, ViewvaultError
 
 if TYPE_CHECKING:
     from github import GithubException
+    from github.Issue import Issue
+    from github.IssueComment import IssueComment
     from github.PullRequest import PullRequest
     from github.Repository import Repository
 
 MAX_TITLE, MAX_BODY = 256, 65_536
+_ACTIONS_BOT = "github-actions[bot]"
 _CUT = "\n\n… cut to fit GitHub's limit."
 # scheme://host/… or host:…, ending in owner/name. A local path has neither form.
 _REMOTE = re.compile(
     r"(?:(?!file:)[a-z+]+://[^/]+/|[^/:\\]{2,}:(?!//)/?)(?:.*/)?([\w-][\w.-]*/[\w.-]+?)(?:\.git)?/*"
 )
+
+
+class ReadOnlyError(ViewvaultError):
+    """The token may not write, as on a pull request from a fork."""
 
 
 class GitHub:
@@ -53,7 +60,7 @@ class GitHub:
             per_page=100,
             retry=github.GithubRetry(total=3, backoff_factor=0.5),
             seconds_between_requests=None,
-            seconds_between_writes=None,  # a run makes one or two
+            seconds_between_writes=None,  # a run makes very few
             lazy=True,
         )
         return cls(client.get_repo(name), name)
@@ -71,6 +78,47 @@ class GitHub:
         with self._explained(f"close the pull request from {branch}"):
             if pull := self._find(branch, base):
                 pull.edit(state="closed")
+
+    def upsert_comment(self, number: int, marker: str, body: str) -> str:
+        """Keep one comment of ours on a pull request, and return its URL.
+
+        Ours are those that this token's account wrote and that begin with the marker, which is put
+        in front of a body that lacks it there. A reply that quotes one begins otherwise.
+        """
+        from github import UnknownObjectException
+
+        body = _fit(body if body.startswith(marker) else f"{marker}\n{body}")
+        with self._explained(f"comment on pull request {number}"):
+            issue = self._repository.get_issue(number)
+            ours = _comments(issue, marker, self._login())
+            if not ours:
+                new = issue.create_comment(body)
+                # Another run, or our own retry after a lost reply, may have posted one too.
+                ours = _comments(issue, marker, new.user.login) or [new]
+            kept, *extras = ours  # every run keeps the oldest, so none deletes another's choice
+            if kept.body.rstrip() != body.rstrip():
+                kept.edit(body)
+            for extra in extras:
+                with suppress(UnknownObjectException):
+                    extra.delete()
+            return kept.html_url
+
+    def _login(self) -> str:
+        """The account that the token posts as."""
+        from github import GithubException
+
+        requester = self._repository.requester
+        try:
+            return str(requester.requestJsonAndCheck("GET", "/user")[1]["login"])
+        except GithubException as error:
+            if not _is_forbidden(error):
+                raise
+        # REST does not tell a workflow's or an App's token who it is.
+        try:
+            _, reply = requester.graphql_query("query { viewer { login } }", {})
+        except GithubException:
+            return _ACTIONS_BOT
+        return f"{reply['data']['viewer']['login'].removesuffix('[bot]')}[bot]"
 
     def _find(self, branch: str, base: str) -> "PullRequest | None":
         # GitHub ignores a head filter that lacks the owner.
@@ -96,12 +144,26 @@ class GitHub:
         try:
             yield
         except GithubException as error:
-            raise ViewvaultError(f"Could not {work} in {self.name}: {_explain(error)}") from error
+            kind = ReadOnlyError if _is_forbidden(error) else ViewvaultError
+            raise kind(f"Could not {work} in {self.name}: {_explain(error)}") from error
         except OSError as error:  # requests' errors are OSErrors
             raise ViewvaultError(
                 f"Could not {work} in {self.name}: GitHub did not answer ({error}). "
                 "Check GITHUB_API_URL and the network, then run again."
             ) from error
+
+
+def _comments(issue: "Issue", marker: str, author: str) -> list["IssueComment"]:
+    """Oldest first. A deleted account's comment has no user."""
+    return [
+        comment
+        for comment in issue.get_comments()
+        if comment.body.startswith(marker) and comment.user and comment.user.login == author
+    ]
+
+
+def _is_forbidden(error: "GithubException") -> bool:
+    return error.status == 403 and "rate limit" not in str(error.data).lower()
 
 
 def _fit(body: str) -> str:

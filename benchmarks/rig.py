@@ -35,6 +35,7 @@ class Run:
     seconds: float
     megabytes: float
     queries: int
+    output: bytes
 
 
 @dataclass
@@ -51,7 +52,7 @@ class Bench:
         identity = "-c", "user.name=Bench", "-c", "user.email=bench@example.com"
         subprocess.run(["git", *identity, *arguments], cwd=self.folder / "ours", check=True)
 
-    def viewvault(self, *arguments: str, code: int = 0) -> Run:
+    def viewvault(self, *arguments: str) -> Run:
         """Time one whole process."""
         self._rest()
         with tempfile.NamedTemporaryFile("r") as memory:
@@ -66,9 +67,9 @@ class Bench:
                 command, cwd=self.folder / "ours", env=os.environ | variables, capture_output=True
             )
             seconds = time.monotonic() - started
-            assert done.returncode == code, done.stderr.decode()
+            assert done.returncode in (0, 3), done.stderr.decode()
             queries = self.server.calls["jobs.query"] + self.server.calls["jobs.insert"]
-            return Run(seconds, int(memory.read()) / 1000, queries)
+            return Run(seconds, int(memory.read()) / 1000, queries, done.stdout)
 
     def peer(self, peer: tuple[str, ...]) -> float:
         self._rest()

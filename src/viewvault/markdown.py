@@ -2,11 +2,28 @@
 
 import re
 
+_WORD = re.compile(r"(?:`([^`]+)`|(\S+?))([.,;:?]?)(?= |$)")
+
 
 def code(text: str) -> str:
     ticks = "`" * (_longest_run(text) + 1)
     line = " ".join(text.splitlines())
     return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
+
+
+def prose(text: str) -> str:
+    """Keep plain words as they are, and put any other in a code span."""
+
+    def guard(word: re.Match[str]) -> str:
+        quoted, other, punctuation = word.groups("")
+        return (other if other.isalpha() else code(quoted or other)) + punctuation
+
+    return _WORD.sub(guard, " ".join(text.split()))
+
+
+def cell(markdown: str) -> str:
+    """A table is split at pipes first, even at those in a code span."""
+    return markdown.replace("\\|", "\\ |").replace("|", "\\|")
 
 
 def fenced(text: str, language: str = "") -> str:

@@ -199,7 +199,7 @@ def _finish(
     applied: "Applied",
     exported: "Exported | None" = None,
 ) -> None:
-    from viewvault.definitions.apply.report import describe_name
+    from viewvault.definitions.describe import describe_name
 
     done = [{"action": step.action, **describe_name(step.name)} for step in applied.done]
     problems = (

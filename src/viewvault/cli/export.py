@@ -65,6 +65,8 @@ def export(
 
 
 def report(exported: "Exported") -> dict[str, Any]:
+    from viewvault.definitions.describe import describe_name
+
     files = exported.files
     lists = {
         "added": files.added,
@@ -75,7 +77,7 @@ def report(exported: "Exported") -> dict[str, Any]:
     }
     return {
         "changed": bool(files.sections()),
-        **{key: [{"kind": n.space, "name": str(n)} for n in names] for key, names in lists.items()},
+        **{key: list(map(describe_name, names)) for key, names in lists.items()},
         "commit": files.commit,
         "pull_request": files.pull_request,
         "notes": exported.notes,

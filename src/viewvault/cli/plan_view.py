@@ -1,8 +1,7 @@
 """Shows a plan to a person, as lines that read like a diff."""
 
-import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from viewvault.cli import output
@@ -15,7 +14,11 @@ _MAX_SUMMARY_CHARACTERS = 200_000
 
 
 def show(plan: dict[str, Any], *, err: bool = False) -> None:
-    for line in _lines(plan):
+    print_lines(_lines(plan), err=err)
+
+
+def print_lines(lines: Iterable[str], *, err: bool = False) -> None:
+    for line in lines:
         indent = 4 if line.startswith("    ") else 0
         output.say(line, _COLOURS.get(line[indent : indent + 1]), err=err)
 
@@ -50,9 +53,6 @@ def _lines(plan: dict[str, Any]) -> Iterator[str]:
 
 
 def _details(row: dict[str, Any]) -> Iterator[str]:
-    for field in row["fields"]:
-        for sign, value in ("-", field["before"]), ("+", field["after"]):
-            if value is not None:
-                text = "" if value is True else f": {json.dumps(value, ensure_ascii=False)}"
-                yield f"    {sign}{field['field']}{text}"
-    yield from (f"    {line}" for line in [*row["diff"], *row.get("notes", [])])
+    from viewvault.definitions.describe import change_lines
+
+    return (f"    {line}" for line in [*change_lines(row), *row.get("notes", [])])

@@ -177,7 +177,7 @@ def _land(
 
 def _propose(workspace: Workspace, delivered: Delivered, title: str, branch: str) -> None:
     repository, base = workspace.repository, str(workspace.repository.branch)
-    github = GitHub.connect(repository.text("remote", "get-url", str(repository.remote)))
+    github = GitHub.connect(repository.remote_url)
     proposed = repository.fetch(branch)
     if not delivered.commit:
         if proposed:

@@ -1,14 +1,18 @@
 """Has BigQuery check a view against proposed upstream definitions, creating nothing."""
 
+import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from viewvault.definitions.comparison import Comparison
 from viewvault.definitions.graph import Graph
 from viewvault.definitions.model import Json, digest
 from viewvault.definitions.reads import name_of
 from viewvault.definitions.resources import columns
+from viewvault.errors import ViewvaultError
 from viewvault.names import Name, Space
-from viewvault.services.bigquery import MAX_QUERY_CHARACTERS, BigQuery
-from viewvault.services.transport import ApiError
+from viewvault.services.bigquery import MAX_QUERY_CHARACTERS
+from viewvault.services.transport import ApiError, side_by_side
 from viewvault.sql.literals import identifier
 from viewvault.sql.references import Reference
 from viewvault.sql.rewrite import compacted, redirected, with_clause
@@ -16,12 +20,14 @@ from viewvault.sql.tokens import code_tokens
 
 # A view need not filter a table that demands it; only a query of the view must.
 _NEEDS_FILTER = "without a filter over column"
+_PLACE = re.compile(r" at \[(\d+):\d+\]")
 
 
 class DryRun(NamedTuple):
     schema: Json | None = None  # None if it failed or could not be checked
     bytes: int = 0
     error: str | None = None  # BigQuery's objection
+    line: int | None = None  # of the view's own SQL, if that is where it objects
     unchecked: str | None = None  # why there is no verdict
 
     def has_columns_of(self, schema: Json) -> bool:
@@ -29,12 +35,19 @@ class DryRun(NamedTuple):
 
 
 class DryRunner:
-    def __init__(self, bigquery: BigQuery, graph: Graph, changed: set[Name]) -> None:
+    def __init__(self, comparison: Comparison, graph: Graph, changed: set[Name]) -> None:
         """`changed` is what differs between `graph` and BigQuery."""
-        self._bigquery, self._graph, self._changed = bigquery, graph, changed
+        self._bigquery, self._inventory = comparison.bigquery, comparison.inventory
+        self._graph, self._changed = graph, changed
         self._redirected: dict[tuple[Name, frozenset[Name]], str] = {}
 
-    def run(self, name: Name, location: str | None) -> DryRun:
+    def run_all(self, names: Iterable[Name]) -> dict[Name, DryRun]:
+        runs = side_by_side(self._run, names, "Dry-running views")
+        return {
+            n: DryRun(unchecked=str(r)) if isinstance(r, ViewvaultError) else r for n, r in runs
+        }
+
+    def _run(self, name: Name) -> DryRun:
         graph = self._graph
         # What BigQuery holds will not do for the changed views, nor for any between them and this.
         inlined: list[Name] = []
@@ -43,23 +56,27 @@ class DryRunner:
                 inlined.append(other)
         if obstacle := self._obstacle(name, inlined):
             return DryRun(unchecked=obstacle)
-        sql = with_clause(
-            {
-                _stand_in(other): self._with_names(other, self._query(other, inlined))
-                for other in inlined
-            },
-            self._query(name, inlined),
-        )
-        if len(sql) > MAX_QUERY_CHARACTERS and len(sql := compacted(sql)) > MAX_QUERY_CHARACTERS:
+        own, fields = self._query(name, inlined), graph.fields(name)
+        upstream = {_stand_in(n): self._with_names(n, self._query(n, inlined)) for n in inlined}
+        sql = with_clause(upstream, own)
+        lines_before = sql.count("\n", 0, sql.rindex(own))
+        if len(sql) > MAX_QUERY_CHARACTERS:
+            sql, lines_before = compacted(sql), len(sql)
+        if len(sql) > MAX_QUERY_CHARACTERS:
             return DryRun(unchecked="with the changed views that it reads, it is too long")
+        location = self._inventory.locations.get(name.dataset)
         try:
-            statistics = self._bigquery.dry_run(
-                sql, location, legacy="legacy" in graph.fields(name)
-            )
+            statistics = self._bigquery.dry_run(sql, location, legacy="legacy" in fields)
         except ApiError as error:
-            invalid = error.status in (400, 404) and _NEEDS_FILTER not in str(error)
-            return DryRun(error=str(error)) if invalid else DryRun(unchecked=str(error))
-        return DryRun(statistics.get("schema", {}), int(statistics.get("totalBytesProcessed", 0)))
+            if error.status not in (400, 404) or _NEEDS_FILTER in str(error):
+                raise
+            place = _PLACE.search(str(error))
+            line = int(place[1]) - lines_before if place else 0
+            return DryRun(error=_PLACE.sub("", str(error)), line=line if line > 0 else None)
+        schema, names = statistics.get("schema", {}), fields.get("column_list")
+        if names and len(names) != len(found := schema.get("fields", names)):
+            return DryRun(error=f"It lists {len(names)} columns, but its query has {len(found)}.")
+        return DryRun(schema, int(statistics.get("totalBytesProcessed", 0)))
 
     def _obstacle(self, name: Name, inlined: list[Name]) -> str | None:
         for other in [*inlined, name] if inlined else []:

@@ -142,6 +142,10 @@ class Repository:
         preferred = self.ask("config", f"branch.{self.branch}.remote"), "origin", *remotes
         return next((name for name in preferred if name in remotes), None)
 
+    @property
+    def remote_url(self) -> str:
+        return self.text("remote", "get-url", self.remote) if self.remote else ""
+
     def fetch(self, branch: str) -> str | None:
         """Return the remote's tip of this branch, if there are a remote and such a branch."""
         if not self.remote:

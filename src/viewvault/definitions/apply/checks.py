@@ -90,16 +90,9 @@ class Checks:
 
     def _dry_runs(self, names: Iterable[Name], changed: set[Name]) -> dict[Name, DryRun]:
         """A view in a dataset that is yet to be created has no location to be tried in."""
-        locations = self.comparison.inventory.locations
-        runner = DryRunner(self.comparison.bigquery, self._graph(live=not changed), changed)
-        runs = side_by_side(
-            lambda name: runner.run(name, locations.get(name.dataset)),
-            [name for name in names if not self.comparison.inventory.is_absent(Name(name.dataset))],
-            "Dry-running views",
-        )
-        return {
-            n: DryRun(unchecked=str(r)) if isinstance(r, ViewvaultError) else r for n, r in runs
-        }
+        is_absent = self.comparison.inventory.is_absent
+        runner = DryRunner(self.comparison, self._graph(live=not changed), changed)
+        return runner.run_all(name for name in names if not is_absent(Name(name.dataset)))
 
     def _add_refreshes(self) -> None:
         planned = {step.name: step for step in self.plan.steps}

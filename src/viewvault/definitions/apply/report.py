@@ -1,13 +1,11 @@
 """A plan as plain data, for the terminal, JSON and the job summary to show alike."""
 
+
 from viewvault.definitions.apply.grants import is_grant
 from viewvault.definitions.apply.steps import Action, Plan, Step
 from viewvault.definitions.comparison import Pair
-from viewvault.definitions.model import Fields, Json
-from viewvault.names import Name
-from viewvault.sql.diff import diff, text_diff
-
-_BODIES = "sql", "code"
+from viewvault.definitions.describe import describe_name, differences
+from viewvault.definitions.model import Json
 
 
 def describe_plan(plan: Plan) -> Json:
@@ -18,26 +16,6 @@ def describe_plan(plan: Plan) -> Json:
         "not_pruned": list(map(describe_name, plan.not_pruned)),
         "skipped": list(map(describe_name, plan.skipped)),
     }
-
-
-def describe_name(name: Name) -> Json:
-    return {"kind": name.space, "name": str(name)}
-
-
-def differences(
-    before: Fields, after: Fields, keys: list[str], *, layout_of_new: bool = True
-) -> Json:
-    lines = []
-    if "sql" in keys:
-        lines += diff(before.get("sql", ""), after.get("sql", ""), layout_of_new=layout_of_new)
-    if "code" in keys:
-        lines += text_diff(before.get("code", ""), after.get("code", ""))
-    fields = [
-        {"field": key, "before": before.get(key), "after": after.get(key)}
-        for key in keys
-        if key not in _BODIES
-    ]
-    return {"fields": fields, "diff": lines}
 
 
 def _step(step: Step) -> Json:

@@ -1,9 +1,18 @@
 """What a change does to the views downstream of it, from the files alone."""
 
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 
 from viewvault.definitions.graph import Graph
-from viewvault.names import Name
+from viewvault.definitions.model import TABLE_FUNCTION
+from viewvault.definitions.schemas import table_name
+from viewvault.lineage.columns import Lineage
+from viewvault.names import Name, Space
+from viewvault.sql.columns.model import Analysis, Problem, Type
+
+_CODE = "type", "sql", "legacy", "column_list", "arguments", "returns"
 
 
 @dataclass(frozen=True)
@@ -34,5 +43,172 @@ class Impact:
 
 
 def assess(before: Graph, after: Graph, changed: set[Name]) -> Impact:
-    reached = before.downstream(changed) | after.downstream(changed)
-    return Impact(affected=reached - changed, unchecked=dict.fromkeys(reached, "not analysed"))
+    """`changed` holds views, routines and tables: added, removed, or changed beyond layout."""
+    changed = {name for name in changed if name.space is not Space.DATASET}
+    return _Assessment(before, after, changed).run()
+
+
+class _Assessment:
+    def __init__(self, before: Graph, after: Graph, changed: set[Name]) -> None:
+        self.before, self.after, self.changed = before, after, changed
+        self.readers = cache(self._readers)
+        self.impact = Impact(affected=self._downstream())
+        gone = {name for name in changed if name in before and name not in after}
+        self.old = Lineage(before)
+        self.new = self.old.revised(after, changed | self.impact.affected, gone)
+        # For each object, the changes that reach it as a difference in something that it reads.
+        self.causes: dict[Name, dict[Name, frozenset[Name]]] = {}
+        self.shaky: set[Name] = set()  # this change may have broken them
+        self.breaks: dict[Name, list[Break]] = {}
+
+    def run(self) -> Impact:
+        for name in sorted(self.changed):
+            self._compare_columns(name)
+        queue = deque(sorted(self.changed))
+        while queue:
+            name = queue.popleft()
+            was_shaky = name in self.shaky
+            if name.space is not Space.TABLE and name in self.after:
+                self._judge(name)
+            if not self._differs(name):
+                continue
+            causes = self._all_causes(name)
+            for reader in sorted(self.readers(name)):
+                known = self.causes.setdefault(reader, {})
+                is_news = known.get(name) != causes or was_shaky != (name in self.shaky)
+                known[name] = causes
+                if is_news and reader not in queue:
+                    queue.append(reader)
+        self.impact.breaks = [one for name in sorted(self.breaks) for one in self.breaks[name]]
+        return self.impact
+
+    def _readers(self, name: Name) -> set[Name]:
+        """Whatever read it before still does, or else has changed; so one graph is searched."""
+        if name.space is Space.TABLE:
+            return _table_readers(self.after, name)
+        is_respelled = self.after.fields(Name(name.dataset)).get("is_case_insensitive")
+        earlier = self.before.readers(name) if is_respelled else set()
+        return self.after.readers(name) | earlier
+
+    def _downstream(self) -> set[Name]:
+        found: set[Name] = set()
+        edge = list(self.changed)
+        while edge:
+            new = self.readers(edge.pop()) - found
+            found |= new
+            edge += new
+        reached = found | self.changed
+        for name in self.changed:
+            if any(reached & {read, table_name(read)} for read in self.before.reads(name)):
+                found.add(name)
+        return found
+
+    def _compare_columns(self, name: Name) -> None:
+        old, new = _row(self.old, name), _row(self.new, name)
+        self.impact.columns[name] = list(_changes(old, new))
+        if old and new and _is_reordered(old, new):
+            self.impact.reordered.add(name)
+
+    def _differs(self, name: Name) -> bool:
+        """Could a reader tell the two revisions apart?"""
+        if name in self.shaky or self.breaks.get(name):
+            return True
+        return self.old.lookup(name) != self.new.lookup(name)
+
+    def _all_causes(self, name: Name) -> frozenset[Name]:
+        return frozenset(self.changed & {name}).union(*self.causes.get(name, {}).values())
+
+    def _judge(self, name: Name) -> None:
+        new = self.new.analysis(name)
+        old = self.old.analysis(name) if name in self.before else Analysis(new.row)
+        fields, old_fields = self.after.fields(name), self.before.fields(name)
+        is_edited = any(fields.get(key) != old_fields.get(key) for key in _CODE)
+        # The new SQL over the old sources tells what is the fault of the sources.
+        control = self.old.try_out(fields) if is_edited and name in self.causes else old
+        known = {error.message for error in old.errors}
+        if errors := [error for error in new.errors if error.message not in known]:
+            inherent = control.errors if name in self.causes else errors
+            self.breaks[name] = [self._break(name, error, inherent) for error in errors]
+        elif new.errors:
+            self.impact.already_broken[name] = new.errors[0].message
+        elif doubt := self._new_doubt(name, old, new, control):
+            self.shaky.add(name)
+            self.impact.unchecked[name] = doubt
+        elif is_edited and new.doubts:
+            self.impact.unchecked[name] = new.doubts[0].message
+
+    def _new_doubt(self, name: Name, old: Analysis, new: Analysis, control: Analysis) -> str:
+        known = {(doubt.message, doubt.basis) for doubt in old.doubts}
+        for doubt in new.doubts:
+            if (doubt.message, doubt.basis) not in known:
+                return doubt.message
+        for place, use in new.uses.items():
+            if (earlier := control.uses.get(place)) and earlier.type != use.type:
+                was, now = earlier.type.text, use.type.text
+                how = (
+                    f"went from {was} to {now}"
+                    if was and now and was != now
+                    else "may have changed type"
+                )
+                return f"it computes with `{use.column}`, which {how}"
+        if shaky := self.shaky & self.causes.get(name, {}).keys():
+            return f"it reads {min(shaky)}, which is unchecked"
+        return ""
+
+    def _break(self, name: Name, error: Problem, inherent: list[Problem]) -> Break:
+        reads, message = self.causes.get(name, {}), error.message
+        if any(error.message == other.message for other in inherent):
+            causes = frozenset(self.changed & {name})
+        else:
+            blamed = (found for read, found in reads.items() if str(read) in error.about)
+            causes = frozenset().union(*blamed)
+            if error.absent:
+                message = message.replace(" is not a ", " is no longer a ")
+                message = message.replace(" does not exist", " no longer exists")
+        tree = self.after.tree
+        path = tree.path(name) or self.before.tree.path(name) or str(name)
+        line = tree.document(name).line + error.line - 1
+        return Break(name, message, error.column, path, line, causes or self._all_causes(name))
+
+
+def _table_readers(graph: Graph, table: Name) -> set[Name]:
+    if not table.id.endswith("*"):
+        return graph.readers(table._replace(space=Space.VIEW))
+    tree, stem = graph.tree, table.id[:-1].encode()  # each date shard is read under its own name
+    return {
+        name
+        for name, stored in tree.objects.items()
+        if "sql" in stored and stem in tree.files(name)["sql"].content
+        if any(read.space is Space.VIEW and table_name(read) == table for read in graph.reads(name))
+    }
+
+
+def _row(lineage: Lineage, name: Name) -> Type | None:
+    """The columns of a view, a table or a table function, if it exists."""
+    if name not in lineage.graph:
+        return None
+    if name.space is Space.TABLE:
+        return table.row if (table := lineage.lookup(name).table) else None
+    is_table = name.space is Space.VIEW or lineage.graph.fields(name).get("type") == TABLE_FUNCTION
+    return lineage.analysis(name).row if is_table else None
+
+
+def _changes(old: Type | None, new: Type | None, prefix: str = "") -> Iterator[ColumnChange]:
+    before, after = ({c.name.lower(): c for c in row.members} if row else {} for row in (old, new))
+    for key, column in (before | after).items():
+        was, now = (side[key].type if key in side else None for side in (before, after))
+        lacking = new if was else old
+        if not (was and now) and lacking and (lacking.element or lacking).unknown:
+            continue  # it may be among the columns that are unknown
+        texts = was.text if was else None, now.text if now else None
+        if was != now and (texts[0] != texts[1] or not texts[0]):
+            yield ColumnChange(prefix + column.name, *texts)
+        if was != now:
+            yield from _changes(was, now, f"{prefix}{column.name}.")
+
+
+def _is_reordered(old: Type, new: Type) -> bool:
+    before, after = ({c.name.lower(): c.type for c in row.members} for row in (old, new))
+    kept = [name for name in before if name in after]
+    moved = kept != [name for name in after if name in before]
+    return moved or any(_is_reordered(before[name], after[name]) for name in kept)

@@ -1,0 +1,63 @@
+"""Reads a table's columns from its schema file."""
+
+from typing import Any
+
+from viewvault import yamlfile
+from viewvault.definitions.files.documents import File
+from viewvault.errors import InputError
+from viewvault.names import Name
+from viewvault.sql.columns.coercion import array, scalar
+from viewvault.sql.columns.model import (
+    Column,
+    Origin,
+    Table,
+    TooComplexError,
+    Type,
+    declared,
+    read_from,
+)
+from viewvault.sql.cursor import Cursor, SqlError
+from viewvault.sql.signatures import read_type
+
+_API_NAMES = {"FLOAT": "FLOAT64", "RECORD": "STRUCT"}
+
+
+def read_table(name: Name, file: File) -> Table | None:
+    """Return None for a file that lists no columns."""
+    document = yamlfile.load(file.content, file.path)
+    if not document.get("columns"):
+        return None
+    try:
+        row = read_from(name, _row(document["columns"]))
+    except (SqlError, TooComplexError) as error:
+        raise InputError(f"{file.path}: {error}. Correct it, or export it again.") from None
+    pseudo = {}
+    if name.id.endswith("*"):
+        pseudo["_TABLE_SUFFIX"] = "STRING"
+    if "_PARTITION" in str(document.get("partition_by")).upper():
+        pseudo |= {"_PARTITIONTIME": "TIMESTAMP", "_PARTITIONDATE": "DATE"}
+    if document.get("type") == "EXTERNAL":
+        pseudo["_FILE_NAME"] = "STRING"
+    columns = (Column(n, scalar(kind), frozenset([Origin(name, n)])) for n, kind in pseudo.items())
+    return Table(row, (str(name),), pseudo=tuple(columns))
+
+
+def _row(entries: Any) -> Type:
+    if not isinstance(entries, list):
+        raise SqlError("`columns` is not a list", 1)
+    return Type("STRUCT", map(_column, entries))
+
+
+def _column(entry: Any) -> Column:
+    if not (isinstance(entry, dict) and all(_is_text(entry.get(k)) for k in ("name", "type"))):
+        raise SqlError("each column needs a `name` and a `type`", 1)
+    text = _API_NAMES.get(entry["type"].upper(), entry["type"].upper())
+    if text == "STRUCT":
+        type_ = _row(entry.get("columns", []))
+    else:
+        type_ = scalar(text) if text == "RANGE" else declared(read_type(Cursor(text)))
+    return Column(entry["name"], array(type_) if entry.get("mode") == "REPEATED" else type_)
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and bool(value)

@@ -1,0 +1,86 @@
+"""Parses SQL within safe bounds, and finds where a node stands in the text."""
+
+from functools import lru_cache
+
+from sqlglot import exp
+from sqlglot.dialects.bigquery import BigQuery
+from sqlglot.errors import ParseError, SqlglotError
+from sqlglot.tokens import Token, TokenType
+
+from viewvault.sql.columns.model import TooComplexError
+from viewvault.sql.cursor import SqlError
+
+MAX_CHARACTERS = 2**20  # BigQuery's limit for any query
+MAX_DEPTH = 60
+
+_DIALECT = BigQuery()
+_OPENERS = TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE
+_CLOSERS = TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END
+_PREFIXES = TokenType.NOT, TokenType.DASH, TokenType.PLUS, TokenType.TILDE, TokenType.INTERVAL
+_GENERICS = TokenType.ARRAY, TokenType.STRUCT, TokenType.RANGE
+
+
+@lru_cache(maxsize=256)
+def parse(sql: str) -> tuple[exp.Expr, bool]:
+    """Return the tree, which is shared and so must not be changed, and whether it has pipes."""
+    if len(sql) > MAX_CHARACTERS:
+        raise TooComplexError("it is too long to analyse")
+    try:
+        tokens = _DIALECT.tokenize(sql)
+        _check_depth(tokens)
+        trees = _DIALECT.parser().parse(tokens, sql)
+    except ParseError as error:
+        line = error.errors[0].get("line") if error.errors else None
+        raise SqlError("its SQL could not be parsed", line or 1) from None
+    except (SqlglotError, AttributeError, IndexError, TypeError, ValueError):
+        # sqlglot's builders trip over some calls that have the wrong arguments.
+        raise SqlError("its SQL could not be parsed", 1) from None
+    if not trees or not isinstance(trees[0], exp.Query):
+        raise SqlError("its SQL is not a query", 1)
+    return trees[0], any(token.token_type is TokenType.PIPE_GT for token in tokens)
+
+
+def _check_depth(tokens: list[Token]) -> None:
+    """The compiled parser has no recursion limit: it would overflow the C stack."""
+    brackets = angles = prefixes = 0
+    before = None
+    for token in tokens:
+        type_ = token.token_type
+        prefixes = prefixes + 1 if type_ in _PREFIXES else 0
+        if type_ in _OPENERS:
+            brackets += 1
+        elif type_ in _CLOSERS:
+            brackets = max(brackets - 1, 0)
+        elif type_ is TokenType.LT and before in _GENERICS:
+            angles += 1
+        elif type_ is TokenType.GT and angles:
+            angles -= 1
+        if brackets + angles + prefixes > MAX_DEPTH:
+            raise TooComplexError("it is nested too deeply to analyse")
+        before = type_
+
+
+def place(node: exp.Expr) -> tuple[int, int]:
+    """Return a line and an offset. Only names and literals have their own."""
+    around: exp.Expr | None = node
+    while around:
+        for inner in around.dfs():
+            if (line := inner.meta_get("line")) is not None:
+                return line, inner.meta_get("start")
+        around = around.parent
+    return 1, 0
+
+
+def dotted(node: exp.Expr) -> list[exp.Expr] | None:
+    """Return the parts of `a.b.c`, or None if the node is anything else."""
+    if isinstance(node, exp.Identifier):
+        return [node]
+    if isinstance(node, exp.Column):
+        return list(node.parts)
+    if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Identifier | exp.Star):
+        return (start := dotted(node.this)) and [*start, node.expression]
+    return None
+
+
+def joined(parts: list[exp.Expr]) -> str:
+    return ".".join(part.name for part in parts)

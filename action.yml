@@ -34,6 +34,12 @@ outputs:
   conflicts:
     description: How many objects changed both in git and in BigQuery.
     value: ${{ steps.run.outputs.conflicts }}
+  breaks:
+    description: How many objects a reviewed change breaks.
+    value: ${{ steps.run.outputs.breaks }}
+  unchecked:
+    description: How many objects a review could not decide on.
+    value: ${{ steps.run.outputs.unchecked }}
   commit:
     description: The hash of the new commit, if one was made.
     value: ${{ steps.run.outputs.commit }}

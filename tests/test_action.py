@@ -5,7 +5,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -15,11 +14,10 @@ import yaml
 from google.auth.credentials import AnonymousCredentials
 from google.cloud import bigquery
 
+from tests.fakes.runner import ACTION, USES, Runner
 from viewvault.cli import action
 from viewvault.demo.emulator import running_emulator
 
-ROOT = Path(__file__).parent.parent
-ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 TOKEN = "not-a-real-token"
 
 
@@ -49,22 +47,12 @@ def remote(tmp_path):
 @pytest.fixture
 def run_action(tmp_path, remote):
     """Return a function that runs the action in a fresh shallow clone and gives its outputs."""
-    ours, stand_in, outputs = tmp_path / "action", tmp_path / "setup-uv", tmp_path / "outputs.json"
-    for folder in "src", "requirements":
-        shutil.copytree(ROOT / folder, ours / folder, ignore=shutil.ignore_patterns("__pycache__"))
-    for file in "action.yml", "pyproject.toml", "README.md", "LICENSE":
-        shutil.copy(ROOT / file, ours)
-    setup_uv = {
-        "name": "Stand-in for setup-uv",
-        "outputs": {"uv-path": {"value": os.environ.get("UV") or shutil.which("uv")}},
-        "runs": {"using": "composite", "steps": [{"run": "true", "shell": "bash"}]},
-    }
-    write(stand_in / "action.yml", yaml.safe_dump(setup_uv))
+    runner, outputs = Runner(tmp_path), tmp_path / "outputs.json"
 
     def run(env, **inputs):
         steps = [
             {"uses": "actions/checkout@v7"},  # act copies the folder instead
-            {"id": "it", "uses": "acme/viewvault@v1", "with": inputs},
+            {"id": "it", "uses": USES, "with": inputs},
             {
                 "run": 'echo "$OUTPUTS" > "$FILE"',
                 "env": {"OUTPUTS": "${{ toJSON(steps.it.outputs) }}", "FILE": str(outputs)},
@@ -75,25 +63,8 @@ def run_action(tmp_path, remote):
         clone = tmp_path / "clone"
         shutil.rmtree(clone, ignore_errors=True)
         git("clone", "--depth=1", remote.as_uri(), clone)
-        result = subprocess.run(
-            [
-                Path(sys.executable).with_name("act"),
-                f"--workflows={tmp_path / 'workflow.yml'}",
-                "--platform=ubuntu-latest=-self-hosted",
-                f"--action-cache-path={tmp_path / 'act'}",
-                f"--local-repository=acme/viewvault@v1={ours}",
-                f"--local-repository={ACTION['runs']['steps'][0]['uses']}={stand_in}",
-                f"--secret=GITHUB_TOKEN={TOKEN}",
-                *("--action-offline-mode", "--pull=false", "--container-daemon-socket=-"),
-                *("--no-cache-server", "--cache-server-addr=127.0.0.1"),
-                "--artifact-server-addr=127.0.0.1",
-            ],
-            cwd=clone,
-            env=os.environ | {"ACT_DISABLE_VERSION_CHECK": "1", "UV_PYTHON_DOWNLOADS": "never"},
-            capture_output=True,
-            text=True,
-        )
-        assert result.returncode == 0, result.stdout + result.stderr
+        result = runner.run(tmp_path / "workflow.yml", clone, f"--secret=GITHUB_TOKEN={TOKEN}")
+        assert result.returncode == 0, result.stdout
         return json.loads(outputs.read_text())
 
     return run

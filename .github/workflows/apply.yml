@@ -2,8 +2,8 @@ name: Apply views
 
 on:
   push:
-    branches: [main]
-    paths: [views/**]
+    branches: ["main"]
+    paths: ["views/**"]
   workflow_dispatch:
 
 permissions: {}
@@ -33,7 +33,7 @@ jobs:
           workload_identity_provider: ${{ vars.GCP_WORKLOAD_IDENTITY_PROVIDER }}
           service_account: ${{ vars.GCP_WRITER_SERVICE_ACCOUNT }}
 
-      - uses: ./ # zizmor: ignore[self-repository] actionlint and act do not know `$/`
+      - uses: ./
         with:
           project: ${{ vars.GCP_PROJECT }}
           command: apply --yes --prune --push

@@ -40,7 +40,7 @@ jobs:
           workload_identity_provider: ${{ vars.GCP_WORKLOAD_IDENTITY_PROVIDER }}
           service_account: ${{ vars.GCP_READER_SERVICE_ACCOUNT }}
 
-      - uses: ./ # zizmor: ignore[self-repository] actionlint and act do not know `$/`
+      - uses: ./
         with:
           project: ${{ vars.GCP_PROJECT }}
           command: >-

@@ -45,7 +45,7 @@ jobs:
           workload_identity_provider: ${{ vars.GCP_WORKLOAD_IDENTITY_PROVIDER }}
           service_account: ${{ vars.GCP_WRITER_SERVICE_ACCOUNT }}
 
-      - uses: ./ # zizmor: ignore[self-repository] actionlint and act do not know `$/`
+      - uses: ./
         env:
           VIEWVAULT_AT: ${{ inputs.at }}
         with:

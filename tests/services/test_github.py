@@ -162,7 +162,8 @@ def test_ours_is_found_on_any_page_and_no_other_is_touched(hub, pull, login):
     hub.comment(pull, f"> {MARKER}\n> A quotation", login)
     hub.create({"title": "Another", "head": "another", "base": "main"})
     say("Elsewhere", 2)
-    before = bodies(hub)
+    before, github = bodies(hub), GitHub.connect(LOCAL)
+    assert (github.has_comment(1, MARKER), github.has_comment(2, MARKER)) == (False, True)
     assert say("One") == say("Two")
     assert bodies(hub) == [*before, "Two"]
 

@@ -28,6 +28,11 @@ class ReadOnlyError(ViewvaultError):
     """The token may not write, as on a pull request from a fork."""
 
 
+def repository_name(remote_url: str) -> str | None:
+    """OWNER/NAME, unless the URL is a local path."""
+    return match[1] if (match := _REMOTE.fullmatch(remote_url)) else None
+
+
 class GitHub:
     """One repository. Nothing is requested until a method needs it."""
 
@@ -43,8 +48,7 @@ class GitHub:
                 "A pull request needs a GitHub token. Set GITHUB_TOKEN or GH_TOKEN, "
                 "for example to the output of `gh auth token`."
             )
-        match = _REMOTE.fullmatch(remote_url)
-        name = match[1] if match else os.environ.get("GITHUB_REPOSITORY")
+        name = repository_name(remote_url) or os.environ.get("GITHUB_REPOSITORY")
         if not name:
             # The URL is not quoted, as it may hold a password.
             raise InputError(
@@ -102,6 +106,11 @@ class GitHub:
                 with suppress(UnknownObjectException):
                     extra.delete()
             return kept.html_url
+
+    def has_comment(self, number: int, marker: str) -> bool:
+        """Is there one that `upsert_comment` would update?"""
+        with self._explained(f"read the comments on pull request {number}"):
+            return bool(_comments(self._repository.get_issue(number), marker, self._login()))
 
     def _login(self) -> str:
         """The account that the token posts as."""

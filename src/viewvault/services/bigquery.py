@@ -128,6 +128,10 @@ class BigQuery:
         return statistics
 
 
+def is_emulated() -> bool:
+    return bool(_emulator_url())
+
+
 def _emulator_url() -> str | None:
     host = os.environ.get("BIGQUERY_EMULATOR_HOST")
     return f"http://{host}" if host and "://" not in host else host

@@ -1,0 +1,50 @@
+"""viewvault init"""
+
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from viewvault.cli import output
+from viewvault.cli.options import Settings, iam_option, shared_options
+
+
+@click.command()
+@click.option(
+    "--action",
+    metavar="OWNER/REPO@REF",
+    help="Where the workflows take viewvault from [where this copy came from].",
+)
+@click.option("--repository", metavar="OWNER/NAME", help="This repository [the git remote's].")
+@click.option("--branch", metavar="NAME", help="The branch to apply from [the default branch].")
+@click.option("--force", is_flag=True, help="Overwrite files that differ.")
+@iam_option
+@shared_options
+def init(settings: Settings, /, **options: Any) -> None:
+    """Write viewvault.yml and the workflows, and print the commands that give them access.
+
+    The commands go to stdout, and are not run.
+
+    \b
+    Example:
+      viewvault init --project my-project > ../access.sh
+    """
+    from viewvault.definitions.workspace import Workspace
+    from viewvault.setup.init import InitOptions, initialize
+
+    project, workspace = settings.project, Workspace(settings.directory)
+    done = initialize(
+        workspace, project, settings.selection(), InitOptions(**options), iam=settings.iam
+    )
+    if settings.json:
+        output.print_json(asdict(done) | {"errors": list(map(str, done.problems))})
+    else:
+        output.say(done.commands)
+        for path, outcome in done.files.items():
+            output.say(f"{outcome:9} {path}", err=True)
+        output.say(
+            f"The workflows use {done.action}, and apply from {done.branch} of {done.repository}.\n"
+            "Next: read and run the commands, push the files, and run `viewvault doctor`.",
+            err=True,
+        )
+    output.finish(done.problems)

@@ -3,10 +3,10 @@
 from collections.abc import Set
 
 from viewvault.definitions import model
+from viewvault.definitions.files.tables import table_name
 from viewvault.definitions.graph import Graph
 from viewvault.definitions.model import Fields
 from viewvault.definitions.reads import name_of
-from viewvault.definitions.schemas import table_name
 from viewvault.lineage.tables import read_table
 from viewvault.names import Name, Space
 from viewvault.sql.columns import analyse, unanalysed

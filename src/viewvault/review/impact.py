@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
+from viewvault.definitions.files.tables import table_name
 from viewvault.definitions.graph import Graph
 from viewvault.definitions.model import TABLE_FUNCTION
-from viewvault.definitions.schemas import table_name
 from viewvault.lineage.columns import Lineage
 from viewvault.names import Name, Space
 from viewvault.sql.columns.model import Analysis, Problem, Type
@@ -142,14 +142,12 @@ class _Assessment:
         for doubt in new.doubts:
             if (doubt.message, doubt.basis) not in known:
                 return doubt.message
-        for place, use in new.uses.items():
-            if (earlier := control.uses.get(place)) and earlier.type != use.type:
-                was, now = earlier.type.text, use.type.text
-                how = (
-                    f"went from {was} to {now}"
-                    if was and now and was != now
-                    else "may have changed type"
-                )
+        for place, use in new.uses.items() if name in self.causes else ():
+            earlier = control.uses.get(place)
+            # With no earlier use, a rule had accepted the old type, or else the column is new.
+            if earlier.type != use.type if earlier else not control.errors:
+                was, now = earlier and earlier.type.text, use.type.text
+                how = f"is now {now}" if now and was != now else "may have changed type"
                 return f"it computes with `{use.column}`, which {how}"
         if shaky := self.shaky & self.causes.get(name, {}).keys():
             return f"it reads {min(shaky)}, which is unchecked"

@@ -6,7 +6,6 @@ from viewvault.sql.columns.model import Column, Type, unknown_type
 
 NUMBERS = "INT64", "NUMERIC", "BIGNUMERIC", "FLOAT64"  # each coerces to those after it
 TIMES = "DATE", "DATETIME", "TIME", "TIMESTAMP"
-UNGROUPABLE = "JSON", "GEOGRAPHY"
 NULL = Type("NULL", loose=True)
 
 
@@ -29,6 +28,14 @@ def settled(type_: Type) -> Type:
         fields = (column._replace(type=settled(column.type)) for column in type_.fields)
         return Type("STRUCT", fields, unknown=type_.unknown)
     return scalar("INT64" if type_.kind == "NULL" else type_.kind)
+
+
+def ungroupable(type_: Type) -> str:
+    """Return the kind within this type that has no equality, if there is one."""
+    if type_.kind in ("JSON", "GEOGRAPHY"):
+        return type_.kind
+    parts = [type_.element] if type_.element else [column.type for column in type_.fields]
+    return next(filter(None, map(ungroupable, parts)), "")
 
 
 def coerces(given: Type, wanted: Type) -> bool:

@@ -96,7 +96,7 @@ def _builtin(node: exp.Expr, values: list[Column], scope: Scope) -> Column:
 def _words(node: exp.Expr) -> str:
     """What tells a call from others of its class, but for its operands."""
     words = (one for one in node.args.values() if isinstance(one, (str, bool, *_NOT_VALUES)))
-    return " ".join(map(str, words)).upper()
+    return " ".join(w.sql("bigquery") if isinstance(w, exp.Expr) else str(w) for w in words).upper()
 
 
 def _arithmetic(key: str, types: list[Type]) -> Type | None:

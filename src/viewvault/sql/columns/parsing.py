@@ -1,17 +1,21 @@
 """Parses SQL within safe bounds, and finds where a node stands in the text."""
 
+import logging
 from functools import lru_cache
 
 from sqlglot import exp
 from sqlglot.dialects.bigquery import BigQuery
 from sqlglot.errors import ParseError, SqlglotError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from viewvault.sql.columns.model import TooComplexError
 from viewvault.sql.cursor import SqlError
 
 MAX_CHARACTERS = 2**20  # BigQuery's limit for any query
 MAX_DEPTH = 60
+
+# Its warnings are about translating between dialects, and would land in the user's terminal.
+logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
 _DIALECT = BigQuery()
 _OPENERS = TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE

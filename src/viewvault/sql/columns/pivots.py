@@ -2,11 +2,12 @@
 
 from sqlglot import exp
 
-from viewvault.sql.columns.coercion import UNGROUPABLE, scalar
+from viewvault.sql.columns.coercion import scalar
 from viewvault.sql.columns.expressions import compare, evaluate
 from viewvault.sql.columns.model import Column, Table, Type, fingerprint
 from viewvault.sql.columns.parsing import dotted
 from viewvault.sql.columns.scope import Scope
+from viewvault.sql.columns.sets import check_groupable
 
 
 def pivoted(node: exp.Expr, scope: Scope) -> Table:
@@ -20,9 +21,8 @@ def pivoted(node: exp.Expr, scope: Scope) -> Table:
         for part in column.parts[: 1 + (column.parts[0].name.lower() in scope.variables)]
     }
     kept = [column for column in scope.columns if column.name.lower() not in used]
-    for name, type_, _ in kept:
-        if not is_unpivot and type_.kind in UNGROUPABLE:
-            scope.findings.error(node, f"PIVOT cannot group by `{name}`, which is {type_}", name)
+    if not is_unpivot:
+        check_groupable(node, kept, "PIVOT", scope.findings)
     is_open = scope.open or not all(column.name for column in made)
     unknown = fingerprint(scope.unknown, node.sql("bigquery", comments=False)) if is_open else 0
     row = Type("STRUCT", kept + [column for column in made if column.name], unknown=unknown)

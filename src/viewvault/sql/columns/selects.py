@@ -51,7 +51,7 @@ def _order(node: exp.Expr) -> list[exp.Expr]:
 
 def _distinct(columns: tuple[Column, ...]) -> list[Column]:
     """A column that is selected twice is not ambiguous."""
-    return list({(name.lower(), *rest): Column(name, *rest) for name, *rest in columns}.values())
+    return list({one._replace(name=one.name.lower()): one for one in columns}.values())
 
 
 def _select_list(node: exp.Select, scope: Scope) -> tuple[Table, dict[int, exp.Expr]]:

@@ -2,8 +2,8 @@
 
 from sqlglot import exp
 
-from viewvault.sql.columns.coercion import UNGROUPABLE
-from viewvault.sql.columns.findings import Findings
+from viewvault.sql.columns.coercion import ungroupable
+from viewvault.sql.columns.findings import Findings, title
 from viewvault.sql.columns.model import Column, Table, Type, fingerprint, unknown_type
 
 
@@ -35,11 +35,12 @@ def combined(node: exp.SetOperation, left: Table, right: Table, findings: Findin
 
 
 def check_groupable(node: exp.Expr, columns: list[Column], what: str, findings: Findings) -> None:
-    for name, type_, _ in columns:
-        if type_.kind in UNGROUPABLE:
-            findings.error(node, f"{what} cannot compare `{name}`, which is {type_}", name)
-    nested = [c for c in columns if c.type.unknown or c.type.fields or c.type.element]
-    findings.use(node, nested, what)
+    for column in columns:
+        name = title(column)
+        if kind := ungroupable(column.type):
+            findings.error(node, f"{what} cannot compare `{name}`, which holds {kind}", name)
+        elif not column.type.certain:
+            findings.use(node, [column], what, name)
 
 
 def _row(table: Table) -> Type:

@@ -15,7 +15,7 @@ import duckdb
 from local_bigquery import app
 from local_bigquery.catalog import datasets, ddl, metadata, options, routines, tables
 from local_bigquery.engine import database
-from local_bigquery.errors import BigQueryError
+from local_bigquery.errors import BigQueryError, from_duckdb
 from local_bigquery.jobs.query import translate_view
 from local_bigquery.models import Table
 from local_bigquery.settings import settings
@@ -53,7 +53,10 @@ def define_view(project: str, dataset: str, name: str, query: str, legacy: bool 
     if legacy:  # near enough: the table syntax is the difference that simple views meet
         query = re.sub(r"\[([^\]]+)\]", lambda m: f"`{m[1].replace(':', '.')}`", query)
     sql = translate_view(project, dataset, query)
-    database.execute(f"CREATE OR REPLACE VIEW {tables.name(project, dataset, name)} AS {sql}")
+    try:
+        database.execute(f"CREATE OR REPLACE VIEW {tables.name(project, dataset, name)} AS {sql}")
+    except duckdb.Error as error:  # left alone, it also makes the server drop the connection
+        raise from_duckdb(error) from error
 
 
 @repairs(tables, "create")

@@ -51,8 +51,9 @@ def _row(entries: Any) -> Type:
 def _column(entry: Any) -> Column:
     if not (isinstance(entry, dict) and all(_is_text(entry.get(k)) for k in ("name", "type"))):
         raise SqlError("each column needs a `name` and a `type`", 1)
-    text = _API_NAMES.get(entry["type"].upper(), entry["type"].upper())
-    if text == "STRUCT":
+    written: str = entry["type"]
+    text = _API_NAMES.get(written.upper(), written)
+    if text.upper() == "STRUCT":
         type_ = _row(entry.get("columns", []))
     else:
         type_ = scalar(text) if text == "RANGE" else declared(read_type(Cursor(text)))

@@ -13,7 +13,7 @@ _RESULTS = {
     "float64",
     "STRING": "timetostr format uuid tobase64 lowerhex jsonextractscalar jsontype initcap "
     "normalize safeconvertbytestostring currentuser sessionuser string host regdomain",
-    "BYTES": "md5digest shadigest sha1digest sha2digest frombase64 unhex",
+    "BYTES": "md5digest sha1digest sha2digest frombase64 unhex",
     "DATE": "currentdate date datefromparts strtodate datefromunixdate lastday",
     "DATETIME": "currentdatetime datetime parsedatetime",
     "TIME": "currenttime time timefromparts parsetime",

@@ -1,6 +1,7 @@
 """Parses SQL within safe bounds, and finds where a node stands in the text."""
 
 import logging
+import re
 from functools import lru_cache
 
 from sqlglot import exp
@@ -18,6 +19,10 @@ MAX_DEPTH = 60
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
 _DIALECT = BigQuery()
+# sqlglot takes WITH OFFSET only after UNNEST, which a path to an array may leave out.
+_BARE_ARRAY = re.compile(
+    r"(?i)(?<![\w.`])\w++(?:\.\w++)++(?=\s++(?:AS\s++)?\w++\s++WITH\s++OFFSET\b)"
+)
 _OPENERS = TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE
 _CLOSERS = TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END
 _PREFIXES = TokenType.NOT, TokenType.DASH, TokenType.PLUS, TokenType.TILDE, TokenType.INTERVAL
@@ -29,10 +34,12 @@ def parse(sql: str) -> tuple[exp.Expr, bool]:
     """Return the tree, which is shared and so must not be changed, and whether it has pipes."""
     if len(sql) > MAX_CHARACTERS:
         raise TooComplexError("it is too long to analyse")
+    sql = _BARE_ARRAY.sub(r"UNNEST(\g<0>)", sql)
     try:
         tokens = _DIALECT.tokenize(sql)
         _check_depth(tokens)
-        trees = _DIALECT.parser().parse(tokens, sql)
+        # The parser backtracks, which doubles its work at each level of `DATE(DATE(…))`.
+        trees = _DIALECT.parser(max_nodes=50_000 + 10 * len(tokens)).parse(tokens, sql)
     except ParseError as error:
         line = error.errors[0].get("line") if error.errors else None
         raise SqlError("its SQL could not be parsed", line or 1) from None

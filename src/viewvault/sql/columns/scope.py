@@ -7,6 +7,7 @@ from sqlglot import exp
 
 from viewvault.sql.columns.findings import Findings, listed, title
 from viewvault.sql.columns.model import Catalog, Column, Origin, Table, fingerprint, unknown_type
+from viewvault.sql.columns.parsing import joined
 
 
 @dataclass
@@ -17,6 +18,7 @@ class Scope:
     outer: "Scope | None" = None
     ctes: dict[str, Table] = field(default_factory=dict)
     variables: dict[str, Table] = field(default_factory=dict)  # the aliases in FROM
+    weak: set[str] = field(default_factory=set)  # aliases that give way to a column
     columns: list[Column] = field(default_factory=list)  # what `*` gives
     names: dict[str, list[Column]] = field(default_factory=dict)
     labels: list[str] = field(default_factory=list)
@@ -50,6 +52,7 @@ class Scope:
         self.declare(column for columns in other.names.values() for column in columns)
         self.labels += other.labels
         self.variables |= other.variables
+        self.weak |= other.weak
         self.open += other.open
 
     @property
@@ -104,11 +107,13 @@ class Scope:
 
     def _root(self, parts: list[exp.Expr]) -> tuple[Column, list[exp.Expr]]:
         """Resolve the start of a path, and return the fields that follow it."""
-        first, name = parts[0], parts[0].name.lower()
+        quoted = next((n for n in (3, 2) if parts[n:] and self.variable(joined(parts[:n]))), 1)
+        name, parts = joined(parts[:quoted]).lower(), parts[quoted - 1 :]
+        first = parts[0]
         scope: Scope | None = self
         passed: list[Scope] = []
         while scope:
-            if table := scope.variables.get(name):
+            if (table := scope.variables.get(name)) and not scope._gives_way(name, parts):
                 if len(parts) == 1 or table.is_value:
                     return table.value._replace(name=first.name), parts[1:]
                 alone = self.sibling()
@@ -126,6 +131,14 @@ class Scope:
         labels = [label for scope in passed for label in scope.labels]
         missing = self.findings.absent(first, first.name, labels)
         return missing._replace(name=parts[-1].name), []
+
+    def _gives_way(self, alias: str, parts: list[exp.Expr]) -> bool:
+        if alias not in self.weak:
+            return False
+        found = self.names.get(alias)
+        if len(parts) == 1:
+            return bool(found or self.open)
+        return bool(found and found[0].type.named(parts[1].name))
 
     def _assume(self, node: exp.Expr, tables: list[Table]) -> Column:
         name = node.name

@@ -50,6 +50,10 @@ def _item(node: exp.Expr, left: Scope) -> Scope:
         before.add(table, alias)
         table, alias = pivoted(pivot, before), pivot.alias
     scope.add(table.called(alias), alias)
+    if isinstance(node, exp.Table) and node.meta_get("quoted_table") and not node.alias:
+        # A table in one pair of backticks answers to its whole path, and less firmly to its end.
+        scope.variables[joined(list(node.parts)).lower()] = table
+        scope.weak.add(alias.lower())
     if isinstance(node, exp.Unnest) and (offset := node.args.get("offset")):
         name = offset.name if isinstance(offset, exp.Expr) else "offset"
         scope.columns.append(Column(name, scalar("INT64"), table.origins))

@@ -40,6 +40,13 @@ def demo() -> None:
         shell.run("viewvault", "export", "--commit")
         shell.run("git", "--no-pager", "show", "--format=%s")
 
+        _step("A branch renames a column. Review says what that breaks")
+        shell.run("git", "switch", "--quiet", "--create", "rename")
+        file = shell.folder / "views/sales/paid_orders.sql"
+        file.write_text(file.read_text().replace("as euros", "as amount_eur"))
+        shell.run("viewvault", "review", "--base", "main", expect=Exit.NO)
+        shell.run("git", "switch", "--quiet", "--discard-changes", "main")
+
         _step("A script drops every view. Restore brings them back, in order")
         shop.drop_views(bigquery)
         shell.run("viewvault", "restore", "--yes")

@@ -1,0 +1,121 @@
+"""viewvault review"""
+
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from viewvault.cli import output, plan_view
+from viewvault.cli.options import Settings, shared_options
+from viewvault.errors import Exit, InputError
+from viewvault.services import actions
+
+if TYPE_CHECKING:
+    from viewvault.definitions.workspace import Workspace
+
+_SIGNS = {"added": "+", "removed": "-", "changed": "~", "layout": " "}
+_COLOURS = {"bad": "red", "unsure": "yellow", "good": "green"}
+
+
+@click.command()
+@click.option("--base", metavar="REF", help="The branch to merge into [the pull request's].")
+@click.option("--offline", is_flag=True, help="Use the files alone, and never BigQuery.")
+@click.option("--comment", is_flag=True, help="Keep one comment on the pull request up to date.")
+@shared_options
+def review(settings: Settings, base: str | None, offline: bool, comment: bool) -> None:
+    """Say what this branch changes, and which views that breaks. Exits 3 if any.
+
+    \b
+    Example:
+      viewvault review --base main --offline
+    """
+    from viewvault.definitions.workspace import Workspace
+    from viewvault.review import comment as markdown
+    from viewvault.review import wording
+    from viewvault.review.run import review as run
+
+    if not (base := base or os.environ.get("GITHUB_BASE_REF")):
+        raise InputError("Which branch is this one to be merged into? Give --base, such as main.")
+    number = actions.pull_request_number()
+    if comment and number is None:
+        raise InputError("--comment needs a pull request. Run it in a `pull_request` workflow.")
+    workspace = Workspace(settings.directory)
+    project = settings.project if settings.given_project else None
+    report, problems = run(workspace, base, project, settings.selection(), offline=offline)
+
+    if settings.json:
+        output.print_json(report)
+    else:
+        plan_view.print_lines(_lines(report))
+        level, headline = wording.verdict(report)
+        output.say(f"{headline}. {wording.scope(report)}", _COLOURS[level])
+    _tell_runner(report)
+    actions.add_summary(markdown.render(report, markdown.SUMMARY_BYTES, "the log"))
+    notes = report["notes"] + (_post(workspace, number, report) if comment and number else [])
+    output.finish(problems, notes, Exit.NO if report["breaks"] else Exit.DONE)
+
+
+def _lines(report: dict[str, Any]) -> Iterator[str]:
+    from viewvault.definitions.describe import change_lines
+    from viewvault.review import wording
+
+    for row in report["changes"]:
+        sign, words = _SIGNS[row["change"]], wording.CHANGE_WORDS[row["change"]]
+        yield f"{sign} {row['kind']} {row['name']}: {words}"
+        yield from (f"    {line}" for line in change_lines(row))
+        if row["change"] == "changed" and (row["columns"] or row["reordered"]):
+            columns = [
+                *map(wording.column_change, row["columns"]),
+                *["reordered"] * row["reordered"],
+            ]
+            yield f"  columns: {', '.join(columns)}"
+        if row["bytes"]:
+            yield f"  scans: {wording.bytes_change(row['bytes'])}"
+    if report["downstream"]:
+        yield f"downstream: {', '.join(row['name'] for row in report['downstream'])}"
+    for row in report["conflicts"]:
+        yield f"! {row['name']} was also edited in BigQuery: {', '.join(row['fields'])}"
+    for words, key in ("was broken already", "already_broken"), ("is unchecked", "unchecked"):
+        yield from (f"? {row['name']} {words}: {row['reason']}" for row in report[key])
+    for row in report["breaks"]:
+        place = f"{row['path']}:{row['line']}" if row["path"] else "only in BigQuery"
+        yield f"! {row['name']} breaks ({place}): {row['message']}"
+
+
+def _tell_runner(report: dict[str, Any]) -> None:
+    from viewvault.review.wording import broken_names
+
+    for row in report["breaks"]:
+        line = row["line"] if row["path"] else None
+        actions.annotate("error", f"{row['name']} breaks: {row['message']}", row["path"], line)
+    kinds = [row["change"] for row in report["changes"]]
+    actions.set_outputs(
+        {
+            "changed": bool(kinds),
+            "added": kinds.count("added"),
+            "updated": kinds.count("changed"),
+            "removed": kinds.count("removed"),
+            "conflicts": len(report["conflicts"]),
+            "breaks": len(broken_names(report)),
+            "unchecked": len(report["unchecked"]),
+        }
+    )
+
+
+def _post(workspace: "Workspace", number: int, report: dict[str, Any]) -> list[str]:
+    from viewvault.definitions.model import digest
+    from viewvault.review.comment import COMMENT_BYTES, render
+    from viewvault.services.github import GitHub, ReadOnlyError
+
+    # One comment for each views folder, so that two projects in a repository do not share one.
+    marker = f"<!-- viewvault review {digest(workspace.prefix)} -->"
+    body = f"{marker}\n{render(report, COMMENT_BYTES, 'the job summary')}"
+    try:
+        github = GitHub.connect(workspace.repository.remote_url)
+        # A pull request that has never touched a view needs no comment.
+        if report["changes"] or report["errors"] or github.has_comment(number, marker):
+            github.upsert_comment(number, marker, body)
+    except ReadOnlyError:
+        return ["The token cannot comment, as on a fork. The review is in the job summary."]
+    return []

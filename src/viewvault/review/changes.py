@@ -1,0 +1,95 @@
+"""What the work tree changes, compared with where its branch left another."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from viewvault.definitions.files.documents import decode_text
+from viewvault.definitions.files.tree import Tree
+from viewvault.definitions.model import Fields, differing, snapshot
+from viewvault.definitions.workspace import Workspace
+from viewvault.errors import InputError, RefusedError, ViewvaultError
+from viewvault.names import Name, Selection, Space
+from viewvault.services.git import Repository
+
+Kind = Literal["added", "removed", "changed", "layout"]
+
+
+@dataclass(frozen=True)
+class Change:
+    name: Name
+    kind: Kind
+    before: Fields
+    after: Fields
+    keys: list[str]
+
+
+@dataclass
+class Changes:
+    base: str
+    before: Tree
+    after: Tree
+    objects: list[Change] = field(default_factory=list)
+    problems: list[ViewvaultError] = field(default_factory=list)
+
+    @property
+    def names(self) -> set[Name]:
+        """Those whose change could matter to what reads them."""
+        real = (change.name for change in self.objects if change.kind != "layout")
+        return {name for name in real if name.space is not Space.DATASET}
+
+
+def find_changes(workspace: Workspace, base: str, selection: Selection) -> Changes:
+    commit = _merge_base(workspace.repository, base)
+    before, after = workspace.tree_at(commit), workspace.tree
+    changes = Changes(commit, before, after, problems=[*after.problems])
+    for name in sorted(
+        n for n in before.objects | after.objects if before.stamp(n) != after.stamp(n)
+    ):
+        if name not in selection or not (before.has(name) or after.has(name)):
+            continue
+        try:
+            new = _fields(after, name)
+        except InputError as error:
+            changes.problems.append(error)
+            continue
+        try:
+            old = _fields(before, name)
+        except InputError:  # the branch mends it
+            old = {"type": new.get("type")}
+        keys = differing(snapshot(old), snapshot(new))
+        kind: Kind = "added" if not old else "removed" if not new else "changed"
+        changes.objects.append(Change(name, kind if keys else "layout", old, new, keys))
+    return changes
+
+
+def project_of(tree: Tree) -> str:
+    """The project that the files name, for a review that was told of none."""
+    for name in (name for name in tree.objects if "sql" in tree.stored(name)):
+        try:
+            if project := tree.document(name).project:
+                return project
+        except InputError:
+            continue
+    return ""
+
+
+def _fields(tree: Tree, name: Name) -> Fields:
+    if name.space is not Space.TABLE:
+        return tree.document(name).fields
+    file = tree.files(name).get("yml")
+    return {"code": "\n".join(decode_text(file).splitlines())} if file else {}
+
+
+def _merge_base(repository: Repository, base: str) -> str:
+    if not repository.resolve("HEAD"):
+        raise InputError("There is no commit to compare with. Commit the files first.")
+    repository.deepen()
+    remote_name = base.removeprefix(f"{repository.remote}/")
+    tip = repository.resolve(base) or repository.fetch_named(remote_name)
+    if not tip:
+        raise InputError(f"--base {base}: there is no such branch, tag or commit. Check the name.")
+    if not (commit := repository.ask("merge-base", tip, "HEAD")):
+        raise RefusedError(
+            f"HEAD shares no history with {base}. Give the branch that it came from."
+        )
+    return commit

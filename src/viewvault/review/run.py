@@ -1,0 +1,98 @@
+"""Reviews a branch. The result is plain data, which the terminal, JSON and the comment all show."""
+
+from dataclasses import asdict
+from typing import NamedTuple
+
+from viewvault.definitions.describe import describe_name, differences
+from viewvault.definitions.files.tables import table_name
+from viewvault.definitions.graph import Graph
+from viewvault.definitions.model import Json
+from viewvault.definitions.workspace import Workspace
+from viewvault.errors import ViewvaultError
+from viewvault.names import Name, Selection
+from viewvault.review.changes import Change, Changes, find_changes, project_of
+from viewvault.review.impact import Impact, assess
+from viewvault.review.live_side import LiveSide
+
+
+class Review(NamedTuple):
+    report: Json
+    problems: list[ViewvaultError]
+
+
+def review(
+    workspace: Workspace, base: str, project: str | None, selection: Selection, *, offline: bool
+) -> Review:
+    changes = find_changes(workspace, base, selection)
+    project = project or project_of(changes.after) or project_of(changes.before)
+    live, online = LiveSide(), None
+    if changes.objects and not offline:
+        from viewvault.review.online import Online  # Google's client is slow to import
+
+        try:
+            online = Online(workspace, project, selection, changes)
+            live = online.live
+        except ViewvaultError as error:
+            live.notes.append(f"Reviewed from the files alone. {error}")
+    before, after = (
+        Graph(tree, project, live.outsiders) for tree in (changes.before, changes.after)
+    )
+    impact = assess(before, after, changes.names)
+    if online:
+        online.check(before, after, impact)
+    report = _report(changes, impact, live, _edges(before, after, changes.names | impact.affected))
+    return Review({"project": project, **report}, changes.problems)
+
+
+def _edges(before: Graph, after: Graph, names: set[Name]) -> list[list[str]]:
+    """What reads what, among the changed objects and those downstream."""
+    return [
+        [str(source), str(name)]
+        for name in sorted(names)
+        for read in sorted(before.reads(name) | after.reads(name))
+        for source in [read if read in names else table_name(read)]
+        if source in names
+    ]
+
+
+def _report(changes: Changes, impact: Impact, live: LiveSide, edges: list[list[str]]) -> Json:
+    def row(name: Name, **more: object) -> Json:
+        return {**describe_name(name), "path": changes.after.path(name), **more}
+
+    return {
+        "base": changes.base,
+        "dry_runs": live.dry_runs,
+        "changes": [_change(change, changes, impact, live) for change in changes.objects],
+        "breaks": [
+            row(one.name, line=one.line, column=one.column, message=one.message)
+            | {"causes": sorted(map(str, one.causes))}
+            for one in sorted(
+                impact.breaks, key=lambda one: (one.column is None, one.name, one.line)
+            )
+        ],
+        "unchecked": [row(name, reason=why) for name, why in sorted(impact.unchecked.items())],
+        "already_broken": [row(n, reason=why) for n, why in sorted(impact.already_broken.items())],
+        "conflicts": [row(name, fields=keys) for name, keys in sorted(live.conflicts.items())],
+        "downstream": [row(name) for name in sorted(impact.affected - changes.names)],
+        "edges": edges,
+        "notes": live.notes,
+        "errors": list(map(str, changes.problems)),
+    }
+
+
+def _change(change: Change, changes: Changes, impact: Impact, live: LiveSide) -> Json:
+    name = change.name
+    scanned = live.bytes.get(name)
+    return {
+        **describe_name(name),
+        "path": changes.after.path(name) or changes.before.path(name),
+        "change": change.kind,
+        "columns": [asdict(column) for column in impact.columns.get(name, [])],
+        "reordered": name in impact.reordered,
+        "bytes": scanned and {"before": scanned[0], "after": scanned[1]},
+        **differences(
+            change.before,
+            change.after,
+            [key for key in change.keys if key != "type" or change.kind == "changed"],
+        ),
+    }

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from viewvault.cli import apply, demo, export, fmt, output
+from viewvault.cli import apply, backup, demo, doctor, export, fmt, init, output, review
 from viewvault.errors import ViewvaultError
 
 
@@ -28,5 +28,16 @@ def main() -> None:
     """
 
 
-for _command in export.export, apply.plan, apply.apply, apply.restore, fmt.fmt, demo.demo:
+for _command in (
+    export.export,
+    apply.plan,
+    apply.apply,
+    apply.restore,
+    review.review,
+    fmt.fmt,
+    backup.backup,
+    init.init,
+    doctor.doctor,
+    demo.demo,
+):
     main.add_command(_command)

@@ -1,13 +1,12 @@
 """viewvault plan, apply and restore"""
 
-import sys
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from viewvault.cli import export, output, plan_view
 from viewvault.cli.options import Command, Settings, shared_options
-from viewvault.errors import Exit, InputError
+from viewvault.errors import Exit
 from viewvault.services import actions
 
 if TYPE_CHECKING:
@@ -184,12 +183,9 @@ def _show(settings: Settings, checks: "Checks", title: str) -> dict[str, Any]:
 def _confirm(checks: "Checks", yes: bool) -> None:
     if yes or not checks.plan.steps:
         return
-    if not sys.stdin.isatty():
-        raise InputError("There is no terminal to ask in, so nothing was written. Add --yes.")
     for problem in checks.plan.problems:
         output.say(f"left out: {problem}", "red", err=True)
-    if not click.confirm(f"Write this to {checks.comparison.project}?", err=True):
-        output.finish([], code=Exit.NO)
+    output.confirm(f"Write this to {checks.comparison.project}?")
 
 
 def _finish(

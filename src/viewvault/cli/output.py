@@ -11,8 +11,8 @@ from typing import Any, NoReturn
 import click
 
 from viewvault import progress
-from viewvault.errors import Exit, ViewvaultError
-from viewvault.markdown import fenced
+from viewvault.errors import Exit, InputError, ViewvaultError
+from viewvault.markdown import fenced, prose
 from viewvault.services import actions
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -38,6 +38,37 @@ def say(text: str = "", colour: str | None = None, *, err: bool = False) -> None
 
 def print_json(result: dict[str, Any]) -> None:
     click.echo(json.dumps(result, indent=2))
+
+
+def present(
+    as_json: bool,
+    title: str,
+    result: dict[str, Any],
+    rows: list[dict[str, Any]],
+    *,
+    err: bool = False,
+) -> None:
+    """Print the result as JSON or its rows as a table, and put the table in the job summary."""
+    cells = [
+        ["" if v is None else f"{v:,}" if type(v) is int else str(v) for v in row.values()]
+        for row in rows
+    ]
+    table = [[key.capitalize() for key in rows[0]], *cells] if rows else []
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table] or ["Nothing."]
+    if as_json:
+        print_json(result)
+    else:
+        say("\n".join(lines), err=err)
+    actions.add_summary(f"### {prose(title)}\n\n" + fenced("\n".join(lines)))
+
+
+def confirm(question: str) -> None:
+    """Go on only if the person at the terminal says so."""
+    if not sys.stdin.isatty():
+        raise InputError("There is no terminal to ask in, so nothing was changed. Add --yes.")
+    if not click.confirm(question, err=True):
+        finish([], code=Exit.NO)
 
 
 def finish(

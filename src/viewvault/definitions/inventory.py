@@ -24,8 +24,11 @@ _ANONYMOUS = re.compile(r"_(script)?[0-9a-f]{40}")
 
 
 class Inventory:
-    def __init__(self, bigquery: BigQuery, selection: Selection, *, full: bool = False) -> None:
+    def __init__(
+        self, bigquery: BigQuery, selection: Selection, *, full: bool = False, routines: bool = True
+    ) -> None:
         self._bigquery, self._selection, self._full = bigquery, selection, full
+        self._spaces = [Space.VIEW, Space.ROUTINE] if routines else [Space.VIEW]
         self.problems: list[ViewvaultError] = []
         self.notes: list[str] = []
         self.locations: dict[str, str] = {}  # of the datasets that exist
@@ -129,11 +132,13 @@ class Inventory:
                 names.append(name)
         for (name, space), items in side_by_side(
             lambda key: self._bigquery.items(_COLLECTIONS[key[1]], key[0]),
-            [(name, space) for space in _COLLECTIONS for name in names],
+            [(name, space) for space in self._spaces for name in names],
             "Listing datasets",
         ):
             if isinstance(items, ViewvaultError):
-                self.problems.append(ViewvaultError(f"Could not list {space}s in {name}: {items}"))
+                self.problems.append(
+                    ViewvaultError(f"Could not list {_COLLECTIONS[space]} in {name}: {items}")
+                )
             else:
                 self._take(name, space, items)
 

@@ -9,6 +9,7 @@ from viewvault.definitions.files.documents import Document
 from viewvault.definitions.model import GRANTS, digest
 from viewvault.errors import InputError
 from viewvault.names import PROJECT_ID, Name, Selection
+from viewvault.sql.references import Reference
 from viewvault.sql.rewrite import renamed
 
 _PLACE = re.compile(rf"(?:(?P<project>{PROJECT_ID})\.)?(?P<dataset>\w+)|{PROJECT_ID}", re.ASCII)
@@ -89,7 +90,8 @@ class Remap:
         project = document.project and self.projects.get(document.project, document.project)
         return replace(document, fields=fields, project=project)
 
-    def _reference(self, project: str | None, dataset: str) -> tuple[str | None, str]:
+    def _reference(self, reference: Reference) -> tuple[str | None, str]:
+        project, dataset = reference.project, reference.dataset
         if not project and dataset in self.projects and not dataset.isidentifier():
             return None, self.projects[dataset]  # as in `my-project`.INFORMATION_SCHEMA.SCHEMATA
         return self.place(project, dataset)

@@ -4,15 +4,11 @@ The client's own classes would hide `unreachable` and alter `useLegacySql`, so r
 its connection untouched.
 """
 
-import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from typing import IO, Any, cast
 from urllib.parse import quote
 
 from google.api_core.client_info import ClientInfo
-from google.api_core.exceptions import GoogleAPICallError, RetryError
-from google.auth.exceptions import GoogleAuthError
 from google.cloud import bigquery
 from google.cloud.bigquery.retry import DEFAULT_JOB_RETRY
 
@@ -22,7 +18,8 @@ from viewvault.services.transport import (
     ApiError,
     Pace,
     credentials_for,
-    reason_of,
+    emulator_url,
+    explained,
     session_for,
 )
 
@@ -31,10 +28,7 @@ Json = dict[str, Any]
 MAX_QUERY_CHARACTERS = 1_000_000
 _VERBS = {"get": "GET", "list": "GET", "patch": "PATCH", "update": "PUT", "delete": "DELETE"}
 _CALLS_A_SECOND = {"tables.insert": 10}  # 100 for any other method
-_REMEDIES = {
-    "accessDenied": "Grant that permission, or leave the dataset out with --exclude.",
-    "quotaExceeded": "Run again when the quota has recovered.",
-}
+_OF_A_TABLE = {"tabledata": "data", "rowAccessPolicies": "rowAccessPolicies"}
 
 
 class BigQuery:
@@ -47,7 +41,7 @@ class BigQuery:
             _http=session_for(credentials),
             # Replies are compressed only for a user agent that says so.
             client_info=ClientInfo(user_agent="viewvault (gzip)"),
-            client_options={"api_endpoint": _emulator_url()},
+            client_options={"api_endpoint": emulator_url("BIGQUERY_EMULATOR_HOST")},
             default_job_creation_mode="JOB_CREATION_OPTIONAL",
         )
         self._paces: dict[str, Pace] = {}
@@ -69,6 +63,8 @@ class BigQuery:
         path = ["projects", project or self.project]
         if collection == "datasets":
             path += [collection, dataset]
+        elif collection in _OF_A_TABLE:
+            path += ["datasets", dataset, "tables", name, _OF_A_TABLE[collection]]
         else:
             path += ["datasets" if dataset else "", dataset, collection, name]
         custom = f":{action}" if action.endswith("IamPolicy") else ""
@@ -87,12 +83,50 @@ class BigQuery:
             self._retry = RETRY
             return reply or {}
 
-        with _explained():
+        with explained("BigQuery"):
             return self._retry(attempt)()
 
-    def pages(self, method: str, dataset: str = "", **parameters: str | int) -> Iterator[Json]:
+    def find(self, method: str, *path: str, **parameters: Any) -> Json | None:
+        """Like `call`, but None for what does not exist."""
+        try:
+            return self.call(method, *path, **parameters)
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            return None
+
+    def ensure(self, collection: str, path: Sequence[str], body: Json) -> Json:
+        """Create a dataset or a table, or return the one that is there."""
+        project, _, dataset = path[0].rpartition(".")
+        noun = collection.removesuffix("s")
+        ids = {"projectId": project or self.project, "datasetId": dataset, f"{noun}Id": path[-1]}
+        parent = path[0] if path[1:] else f"{project}."
+        try:
+            reference = {f"{noun}Reference": ids | {"datasetId": dataset}}
+            return self.call(f"{collection}.insert", parent, body=body | reference)
+        except ApiError as error:
+            if error.status != 409:
+                raise
+            return self.call(f"{collection}.get", *path)
+
+    def upload(self, job: Json, file: IO[bytes]) -> None:
+        """Start a load job whose data is this file."""
+        reference, configuration = job["jobReference"], job["configuration"]
+        settings = bigquery.LoadJobConfig.from_api_repr(configuration)
+        with explained("BigQuery"):
+            RETRY(self._client.load_table_from_file)(
+                file,
+                bigquery.TableReference.from_api_repr(configuration["load"]["destinationTable"]),
+                rewind=True,
+                job_id=reference["jobId"],
+                location=reference["location"],
+                job_config=cast(bigquery.LoadJobConfig, settings),
+                timeout=TIMEOUT,
+            )
+
+    def pages(self, method: str, *path: str, **parameters: Any) -> Iterator[Json]:
         while True:
-            yield (page := self.call(method, dataset, maxResults=1000, **parameters))  # type: ignore[arg-type]
+            yield (page := self.call(method, *path, maxResults=1000, **parameters))
             if not page.get("nextPageToken"):
                 return
             parameters["pageToken"] = page["nextPageToken"]
@@ -106,7 +140,7 @@ class BigQuery:
     ) -> list[tuple[Any, ...]]:
         """Run GoogleSQL, with each keyword as a parameter that holds an array of strings."""
         parameters = [bigquery.ArrayQueryParameter(k, "STRING", list(v)) for k, v in lists.items()]
-        with _explained():
+        with explained("BigQuery"):
             rows = self._client.query_and_wait(
                 sql,
                 job_config=bigquery.QueryJobConfig(query_parameters=parameters),
@@ -129,26 +163,4 @@ class BigQuery:
 
 
 def is_emulated() -> bool:
-    return bool(_emulator_url())
-
-
-def _emulator_url() -> str | None:
-    host = os.environ.get("BIGQUERY_EMULATOR_HOST")
-    return f"http://{host}" if host and "://" not in host else host
-
-
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except (GoogleAPICallError, RetryError, GoogleAuthError, OSError) as raised:
-        error = raised.cause if isinstance(raised, RetryError) else raised
-        if isinstance(error, GoogleAPICallError):
-            reason = reason_of(error)
-            message = (reason and error.errors[0].get("message")) or error.message
-            remedy = "Run again later." if error is not raised else _REMEDIES.get(reason, "")
-            text = f"{message.rstrip('.')}. {remedy}".rstrip()
-            raise ApiError(text, error.code or 0, reason) from None
-        if isinstance(error, GoogleAuthError):
-            raise ApiError(f"Google refused the credentials: {error}. Sign in again.") from None
-        raise ApiError(f"BigQuery did not answer: {error}. Check the network.") from None
+    return bool(emulator_url("BIGQUERY_EMULATOR_HOST"))

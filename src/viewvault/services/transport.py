@@ -5,14 +5,15 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
 from typing import TypeVar
 
 import google.auth
 import requests
-from google.api_core.exceptions import GoogleAPICallError
+from google.api_core.exceptions import GoogleAPICallError, RetryError
 from google.api_core.retry import Retry
 from google.auth.credentials import AnonymousCredentials, Credentials
-from google.auth.exceptions import DefaultCredentialsError, TransportError
+from google.auth.exceptions import DefaultCredentialsError, GoogleAuthError, TransportError
 from google.auth.transport.requests import AuthorizedSession
 
 from viewvault.errors import InputError, ViewvaultError
@@ -28,6 +29,10 @@ _SCOPES = [
     f"https://www.googleapis.com/auth/{name}" for name in ("cloud-platform", "drive.readonly")
 ]
 _TRANSIENT = "rateLimitExceeded", "backendError", "internalError", "badGateway"
+_REMEDIES = {
+    "accessDenied": "Grant that permission, or leave the dataset out with --exclude.",
+    "quotaExceeded": "Run again when the quota has recovered.",
+}
 
 
 class ApiError(ViewvaultError):
@@ -36,6 +41,11 @@ class ApiError(ViewvaultError):
     def __init__(self, message: str, status: int = 0, reason: str = "") -> None:
         super().__init__(message)
         self.status, self.reason = status, reason
+
+
+def emulator_url(variable: str) -> str | None:
+    host = os.environ.get(variable)
+    return f"http://{host}" if host and "://" not in host else host or None
 
 
 def credentials_for(emulator_variable: str) -> Credentials:
@@ -58,16 +68,33 @@ def session_for(credentials: Credentials) -> requests.Session:
     return session
 
 
-def reason_of(error: GoogleAPICallError) -> str:
+def _reason_of(error: GoogleAPICallError) -> str:
     first = error.errors[0] if error.errors else {}
     return first.get("reason", "") if isinstance(first, dict) else ""
+
+
+@contextmanager
+def explained(service: str) -> Iterator[None]:
+    try:
+        yield
+    except (GoogleAPICallError, RetryError, GoogleAuthError, OSError) as raised:
+        error = raised.cause if isinstance(raised, RetryError) else raised
+        if isinstance(error, GoogleAPICallError):
+            reason = _reason_of(error)
+            message = (reason and error.errors[0].get("message")) or error.message
+            remedy = "Run again later." if error is not raised else _REMEDIES.get(reason, "")
+            text = f"{message.rstrip('.')}. {remedy}".rstrip()
+            raise ApiError(text, error.code or 0, reason) from None
+        if isinstance(error, GoogleAuthError):
+            raise ApiError(f"Google refused the credentials: {error}. Sign in again.") from None
+        raise ApiError(f"{service} did not answer: {error}. Check the network.") from None
 
 
 def _is_transient(error: Exception) -> bool:
     if not isinstance(error, GoogleAPICallError):
         return isinstance(error, requests.RequestException | TransportError | ConnectionError)
-    reason = reason_of(error)
-    return reason in _TRANSIENT if reason else error.code in (429, 500, 502, 503, 504)
+    reason = _reason_of(error)
+    return reason in _TRANSIENT or error.code in (429, 500, 502, 503, 504)
 
 
 RETRY = Retry(_is_transient, initial=0.2, maximum=8, timeout=120)
@@ -88,7 +115,7 @@ class Pace:
 
 
 def side_by_side(
-    work: Callable[[T], R], items: Iterable[T], label: str
+    work: Callable[[T], R], items: Iterable[T], label: str, workers: int = WORKERS
 ) -> Iterator[tuple[T, R | ViewvaultError]]:
     """Yield each item with its result or its error, as they finish."""
 
@@ -98,7 +125,7 @@ def side_by_side(
         except ViewvaultError as error:
             return item, error
 
-    pool = ThreadPoolExecutor(WORKERS)
+    pool = ThreadPoolExecutor(workers)
     try:
         futures = [pool.submit(attempt, item) for item in items]
         yield from (done.result() for done in track(as_completed(futures), len(futures), label))

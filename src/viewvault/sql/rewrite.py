@@ -8,8 +8,8 @@ from viewvault.sql.references import Reference, references
 from viewvault.sql.tokens import essence, tokenize
 
 Edit = tuple[int, int, str]  # put this text between these offsets
-# Takes a project, if one is written, and a dataset. Returns what to write instead.
-Rename = Callable[[str | None, str], tuple[str | None, str]]
+# Returns the project, or None to write none, and the dataset to write instead.
+Rename = Callable[[Reference], tuple[str | None, str]]
 
 
 def renamed(sql: str, rename: Rename, *, legacy: bool = False) -> str:
@@ -68,7 +68,7 @@ def compacted(sql: str) -> str:
 def _renames(reference: Reference, rename: Rename, legacy: bool) -> Iterable[Edit]:
     parts = reference.path.parts()
     assert parts
-    project, dataset = rename(reference.project, reference.dataset)
+    project, dataset = rename(reference)
     if project and not reference.project:
         project, dataset = None, f"{project}.{dataset}"
     # Where each character of the path's text lies, and whether backticks are around it.

@@ -1,6 +1,5 @@
 """A plan as plain data, for the terminal, JSON and the job summary to show alike."""
 
-
 from viewvault.definitions.apply.grants import is_grant
 from viewvault.definitions.apply.steps import Action, Plan, Step
 from viewvault.definitions.comparison import Pair

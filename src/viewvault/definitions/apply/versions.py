@@ -1,7 +1,5 @@
 """Finds the version of each object that a restore brings back."""
 
-import re
-from datetime import UTC, datetime, time
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,6 +9,7 @@ from viewvault.definitions.files.paths import Role, roles
 from viewvault.definitions.files.tree import read_files
 from viewvault.definitions.history import History
 from viewvault.errors import InputError
+from viewvault.moments import EXAMPLE, read_moment
 from viewvault.names import Name
 from viewvault.services.git import Repository
 
@@ -32,19 +31,11 @@ def find_commit(repository: Repository, point: str | None) -> str:
     repository.deepen()
     if commit := repository.resolve(point) or repository.fetch_named(point):
         return commit
-    text = re.sub(
-        r"^(\d{4})[/.-](\d\d?)[/.-](\d\d?)", _iso_date, point.upper().removesuffix("UTC").strip()
-    )
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
+    if not (moment := read_moment(point)):
         raise InputError(
-            f"--at {point}: there is no such commit, tag or branch. For a date, put the year "
-            "first, as in 2026-03-01 or 2026-03-01T14:30+01:00."
-        ) from None
-    if len(text) <= len("2026-03-01"):
-        moment = datetime.combine(moment, time.max)
-    limit = int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+            f"--at {point}: there is no such commit, tag or branch. For a date, {EXAMPLE}."
+        )
+    limit = int(moment.timestamp())
     if commit := repository.text("rev-list", "-1", "--first-parent", f"--min-age={limit}", "HEAD"):
         return commit
     raise InputError(f"--at {point}: the history starts after that. Give a later date.")
@@ -81,7 +72,3 @@ class Versions:
         """What BigQuery last held, if an export saved it while the files could not take it."""
         files = self._comparison.state.copy(name) if self._saved else {}
         return Found(read_document(name, files), files, str(self._saved)) if files else None
-
-
-def _iso_date(match: re.Match[str]) -> str:
-    return f"{match[1]}-{match[2]:0>2}-{match[3]:0>2}"

@@ -6,9 +6,11 @@ from typing import Any
 
 from viewvault.definitions import model
 from viewvault.definitions.apply.grants import access_entry, grantee, is_grant
-from viewvault.definitions.apply.plan import DEFINING, EXPIRY, is_replaced
+from viewvault.definitions.apply.plan import DEFINING, EXPIRY, at_risk, is_replaced
 from viewvault.definitions.apply.steps import Action, Step
+from viewvault.definitions.comparison import Pair
 from viewvault.definitions.files.ddl_writer import write_statement
+from viewvault.definitions.files.documents import Document
 from viewvault.definitions.live import ACCESS_VERSION, COLLECTIONS, Live, read_live, read_policy
 from viewvault.definitions.model import (
     Fields,
@@ -20,6 +22,7 @@ from viewvault.definitions.model import (
     snapshot,
 )
 from viewvault.definitions.resources import columns, decode, decode_iam, encode, grant_key
+from viewvault.definitions.verdict import Verdict
 from viewvault.errors import RefusedError, ViewvaultError
 from viewvault.names import Name, Space
 from viewvault.services.bigquery import BigQuery
@@ -157,14 +160,8 @@ class Writer:
 
     def _read_again(self) -> Json:
         """Return the object as it is now, unless someone else has changed what we would write."""
-        try:
-            resource = self._call(
-                "get", **ACCESS_VERSION if self.name.space is Space.DATASET else {}
-            )
-        except ApiError as error:
-            if error.status != 404:
-                raise
-            resource = {}
+        parameters = ACCESS_VERSION if self.name.space is Space.DATASET else {}
+        resource = self.bigquery.find(f"{self._collection}.get", *self.name[:2], **parameters) or {}
         now, goal = snapshot(self._decode(resource)), snapshot(self.goal)
         planned = snapshot(self._decode(self.step.pair.live.resource))
         # Our own write may have wiped a description, or brought a default expiry with it.
@@ -225,6 +222,14 @@ class Writer:
         return self.bigquery.call(
             f"{self._collection}.{action}", *path, body=body, etag=etag, **more
         )
+
+
+def create_view(bigquery: BigQuery, name: Name, fields: Fields) -> None:
+    """Create a view that no file holds, with all that its fields say."""
+    pair = Pair(name, Document(fields), Live(), {}, {}, Verdict(), frozenset())
+    step = Step(Action.CREATE, pair, fields, sorted(fields))
+    step.keep = at_risk(step)
+    Writer(bigquery, step, lambda _: False).write()
 
 
 def _without_iam(fields: Fields) -> Fields:

@@ -1,0 +1,1 @@
+"""Table backups. BigQuery's jobs move the rows; none passes through this process."""

@@ -1,0 +1,128 @@
+"""Backups as snapshots or copies in a BigQuery dataset."""
+
+import io
+import json
+import re
+import secrets
+from collections.abc import Iterable
+from functools import cached_property
+
+from viewvault.backup.manifest import RUN, Entry, Manifest, Method, Piece, read_manifest
+from viewvault.backup.store import Saved, Store
+from viewvault.backup.tables import Table, job_name, partitioning_of
+from viewvault.definitions.model import Json
+from viewvault.errors import ViewvaultError
+from viewvault.services.bigquery import BigQuery
+from viewvault.services.transport import side_by_side
+
+_STARTED, _MANIFEST = "started", "manifest"
+_LABELS = {"made_by": "viewvault"}
+_SCHEMA = {"fields": [{"name": "start", "type": "INTEGER"}, {"name": "text", "type": "STRING"}]}
+_PART = 500_000  # characters of the manifest in one row
+
+
+class DatasetStore(Store):
+    """A run is the tables whose names start with its own."""
+
+    def __init__(self, bigquery: BigQuery, dataset: str, method: Method) -> None:
+        self.method, self.address = method, f"{method}:{dataset}"
+        self._bigquery, self._dataset = bigquery, dataset
+
+    def runs(self) -> list[str]:
+        marks = (id_ for id_, table in self._listing.items() if table.get("labels") == _LABELS)
+        return sorted(filter(RUN.fullmatch, (id_.removesuffix(f"__{_STARTED}") for id_ in marks)))
+
+    def holds(self, dataset: str) -> bool:
+        return self._dataset in (dataset, f"{self._bigquery.project}.{dataset}")
+
+    def begin(self, run: str, location: str) -> int:
+        Table(self._bigquery, self._dataset, "", location).ensure_dataset({})
+        mark = self._table(f"{run}__{_STARTED}")
+        return int(
+            mark.stop_expiry(mark.create({"labels": _LABELS, "schema": _SCHEMA}))["creationTime"]
+        )
+
+    def obstacle(self, table: Table, definition: Json) -> str | None:
+        if table.location.lower() != self._location.lower() and self.method == "snapshot":
+            return f"it is in {table.location}, and {self._dataset} is in {self._location}"
+        return None
+
+    def save(
+        self, run: str, table: Table, definition: Json, moment: int | None, *, quiet: bool
+    ) -> Saved:
+        kept = self._table(run).beside(
+            f"{run}__{table.dataset}__{table.id}__{secrets.token_hex(2)}"
+        )
+        operation = "RESTORE" if definition["type"] == "SNAPSHOT" else self.method.upper()
+        kept.copy_from(job_name(kept), table.at(moment) if moment else table, operation)
+        resource = kept.stop_expiry(kept.get())
+        if partitioning_of(resource) != partitioning_of(definition):
+            raise ViewvaultError(f"BigQuery did not keep its partitioning in {kept}.")
+        return Saved([_piece(resource)], int(resource["numRows"]))
+
+    def finish(self, manifest: Manifest) -> None:
+        """One load job creates the table with all its rows, so it is whole or absent."""
+        text, table = manifest.model_dump_json(), self._table(f"{manifest.run}__{_MANIFEST}")
+        rows = ({"start": i, "text": text[i : i + _PART]} for i in range(0, len(text), _PART))
+        load = {"destinationTable": table.reference, "sourceFormat": "NEWLINE_DELIMITED_JSON"}
+        data = io.BytesIO("\n".join(map(json.dumps, rows)).encode())
+        table.run(
+            job_name(table),
+            data,
+            load=load | {"schema": _SCHEMA, "writeDisposition": "WRITE_EMPTY"},
+        )
+        table.stop_expiry(table.get())
+
+    def manifest(self, run: str) -> Manifest | None:
+        if not (table := self._table(f"{run}__{_MANIFEST}")).find():
+            return None
+        pages = self._bigquery.pages("tabledata.list", self._dataset, table.id)
+        rows = [[cell["v"] for cell in row["f"]] for page in pages for row in page.get("rows", [])]
+        text = "".join(text for _, text in sorted(rows, key=lambda row: int(row[0])))
+        return read_manifest(text.encode(), self.name_of(run))
+
+    def look_up(self, pieces: Iterable[Piece]) -> dict[str, Piece]:
+        found: dict[str, Piece] = {}
+        for name, table in side_by_side(
+            lambda name: self._table(name).find(), {p.name for p in pieces}, "Checking"
+        ):
+            if isinstance(table, ViewvaultError):
+                raise table
+            found |= {name: _piece(table)} if table else {}
+        return found
+
+    def contents(self, run: str) -> tuple[list[str], list[str], str]:
+        mark, manifest = f"{run}__{_STARTED}", f"{run}__{_MANIFEST}"
+        ours = re.compile(rf"{run}__\w+__.+_[0-9a-f]{{4,16}}")
+        return (
+            [manifest] * (manifest in self._listing),
+            list(filter(ours.fullmatch, self._listing)),
+            mark,
+        )
+
+    def delete(self, name: str) -> None:
+        self._table(name).delete()
+
+    def fill(self, job: str, work: Table, entry: Entry, method: Method) -> None:
+        source = self._table(entry.data[0].name)
+        work.copy_from(job, source, "RESTORE" if source.get()["type"] == "SNAPSHOT" else "COPY")
+
+    def _table(self, id_: str) -> Table:
+        return Table(self._bigquery, self._dataset, id_, self._location)
+
+    @cached_property
+    def _location(self) -> str:
+        return str(self._bigquery.call("datasets.get", self._dataset)["location"])
+
+    @cached_property
+    def _listing(self) -> dict[str, Json]:
+        tables = self._bigquery.items("tables", self._dataset)
+        return {table["tableReference"]["tableId"]: table for table in tables}
+
+
+def _piece(table: Json) -> Piece:
+    """BigQuery has no checksum of a table; but a snapshot cannot change, and a copy says when."""
+    stamp = table["creationTime" if table["type"] == "SNAPSHOT" else "lastModifiedTime"]
+    return Piece(
+        name=table["tableReference"]["tableId"], size=int(table["numRows"]), checksum=stamp
+    )

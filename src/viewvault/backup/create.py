@@ -1,0 +1,154 @@
+"""Makes one backup."""
+
+from dataclasses import dataclass, field
+
+from viewvault.backup.definitions import has_rows
+from viewvault.backup.manifest import Entry, Manifest, new_run, series_of
+from viewvault.backup.store import Saved, Store
+from viewvault.backup.tables import Table
+from viewvault.definitions.inventory import Inventory
+from viewvault.definitions.model import Json
+from viewvault.errors import InputError, ViewvaultError
+from viewvault.names import Name, Selection, Space
+from viewvault.services.bigquery import BigQuery
+from viewvault.services.jobs import JOBS_AT_ONCE
+from viewvault.services.transport import ApiError, side_by_side
+
+_KINDS = "TABLE", "SNAPSHOT", "CLONE", "VIEW", "MATERIALIZED_VIEW", "EXTERNAL"
+_STREAMING = "rows in its streaming buffer are not in the backup"
+
+
+@dataclass
+class Created:
+    name: str
+    manifest: Manifest
+    reused: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def create_backup(
+    bigquery: BigQuery, selection: Selection, store: Store, *, allow_streaming: bool = False
+) -> Created:
+    inventory = Inventory(bigquery, selection, full=True, routines=False)
+    tables = [
+        Table(bigquery, dataset, id_, inventory.locations[dataset])
+        for (dataset, _), listing in sorted(inventory.listings.items())
+        for id_ in sorted(listing)
+        if Name(dataset, id_, Space.VIEW) in selection and not store.holds(dataset)
+    ]
+    source = " ".join(
+        [*selection.names, *selection.datasets, *(f"-{g}" for g in selection.exclude)]
+    )
+    if not tables:
+        raise (
+            inventory.problems[0]
+            if inventory.problems
+            else InputError(
+                f"No table matches {source!r} in {bigquery.project}, or you may not list it. "
+                "Give DATASET, DATASET.TABLE or a glob, in its exact letter case."
+            )
+        )
+    run = new_run(bigquery.project, source, store.method)
+    moment = store.begin(run, tables[0].location)
+    manifest = Manifest(
+        run=run, project=bigquery.project, source=source, method=store.method, moment=moment
+    )
+    manifest.gaps = {
+        f"listing {i}": str(problem) for i, problem in enumerate(inventory.problems, 1)
+    }
+    created = Created(
+        store.name_of(run), manifest, notes=[n for n in inventory.notes if "its kind" not in n]
+    )
+    for name in {table.dataset for table in tables}:
+        manifest.datasets[name] = bigquery.call("datasets.get", name, datasetView="METADATA")
+        manifest.datasets[name].pop("access", None)
+
+    saver = _Saver(store, manifest)
+    for table, entry in side_by_side(saver.save, tables, "Backing up", JOBS_AT_ONCE):
+        if isinstance(entry, ViewvaultError):
+            manifest.gaps[str(table)] = str(entry)
+            continue
+        manifest.entries.append(entry)
+        if _STREAMING in entry.notes and not allow_streaming:
+            manifest.gaps[entry.name] = (
+                f"{_STREAMING}. Back it up to gs://, or accept that with --allow-streaming."
+            )
+        else:
+            created.notes += [f"{entry.name}: {note}." for note in entry.notes]
+    manifest.entries.sort(key=lambda entry: entry.name)
+    manifest.gaps = dict(sorted(manifest.gaps.items()))
+    created.reused = [
+        e.name for e in manifest.entries if e.data and not e.data[0].name.startswith(run)
+    ]
+    store.finish(manifest)
+    return created
+
+
+class _Saver:
+    def __init__(self, store: Store, manifest: Manifest) -> None:
+        self._store, self._run, self._moment = store, manifest.run, manifest.moment
+        self._earlier = _intact_entries(store, manifest)
+
+    def save(self, table: Table) -> Entry:
+        definition = table.get()
+        entry = Entry(dataset=table.dataset, table=table.id, definition=definition)
+        if (kind := definition.get("type")) not in _KINDS:
+            raise ViewvaultError(f"its kind, {kind}, cannot be saved. Leave it out with --exclude.")
+        if kind == "EXTERNAL":
+            entry.notes.append("it is external, so only its definition is saved")
+        elif has_rows(definition):
+            if why := self._store.obstacle(table, definition):
+                raise ViewvaultError(
+                    f"{why}. Back it up to another target, or leave it out with --exclude."
+                )
+            entry.data, entry.rows, entry.converted = self._rows(table, entry)
+        entry.documents = self._store.describe(self._run, entry)
+        return entry
+
+    def _rows(self, table: Table, entry: Entry) -> Saved:
+        """A table that holds still is as it was at the run's moment, with no need to go back."""
+        store, definition = self._store, entry.definition
+        streaming = "streamingBuffer" in definition
+        if int(definition["lastModifiedTime"]) <= self._moment and not streaming:
+            earlier = self._earlier.get(entry.name)
+            entry.reusable = True
+            if earlier and _version(earlier.definition) == _version(definition):
+                return Saved(earlier.data, earlier.rows or 0, earlier.converted)
+            saved = store.save(self._run, table, definition, None, quiet=True)
+            if _version(table.get()) == _version(definition):
+                return saved
+            entry.reusable = False
+            for piece in saved.data:
+                store.delete(piece.name)
+        try:
+            saved = store.save(self._run, table, definition, self._moment, quiet=False)
+        except ApiError as error:
+            entry.at_moment, entry.definition = False, table.get()
+            entry.notes.append(f"it is from later than the rest: {str(error).rstrip('.')}")
+            saved = store.save(self._run, table, entry.definition, None, quiet=False)
+        if streaming and not saved.converted:  # only a query reads the buffer
+            entry.notes.append(_STREAMING)
+        return saved
+
+
+def _intact_entries(store: Store, manifest: Manifest) -> dict[str, Entry]:
+    """The last backup of the same source, less whatever of it has since been damaged."""
+    for run in reversed(store.runs()):
+        try:
+            last = series_of(run) == series_of(manifest.run) and store.manifest(run)
+        except InputError:
+            continue
+        if last and (last.project, last.method) == (manifest.project, manifest.method):
+            faults = store.faults([piece for entry in last.entries for piece in entry.data])
+            return {
+                entry.name: entry
+                for entry in last.entries
+                if entry.reusable and not any(piece.name in faults for piece in entry.data)
+            }
+    return {}
+
+
+def _version(table: Json) -> list[object]:
+    return [
+        table.get(key) for key in ("creationTime", "lastModifiedTime", "numRows", "streamingBuffer")
+    ]

@@ -1,0 +1,88 @@
+"""What a backup holds. It is written last: a run without one is not a backup."""
+
+import hashlib
+import re
+import secrets
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from viewvault.errors import InputError, RefusedError
+
+VERSION = 1
+Method = Literal["avro", "parquet", "snapshot", "copy"]
+# The time, then four digits that all runs of one source share, then four that are this run's own.
+RUN = re.compile(r"\d{8}T\d{6}Z_[0-9a-f]{8}")
+
+
+class Piece(BaseModel):
+    """A file or a table, of this run or of an earlier one."""
+
+    name: str  # from the target's root
+    size: int  # bytes of a file; rows of a table
+    checksum: str
+
+
+class Entry(BaseModel):
+    dataset: str
+    table: str
+    definition: dict[str, Any]  # the REST resource
+    rows: int | None = None  # None where there is only a definition, or the count is unknown
+    data: list[Piece] = []
+    documents: list[Piece] = []
+    converted: bool = False  # its files were written by a query, with some types as text
+    at_moment: bool = True  # False where BigQuery could not give the run's moment
+    reusable: bool = False  # the definition's time of change vouches for the data
+    notes: list[str] = []
+
+    @property
+    def name(self) -> str:
+        return f"{self.dataset}.{self.table}"
+
+
+class Manifest(BaseModel):
+    version: int = VERSION
+    run: str
+    project: str
+    source: str
+    method: Method
+    moment: int  # epoch milliseconds
+    datasets: dict[str, dict[str, Any]] = {}  # REST resources, less their access lists
+    entries: list[Entry] = []
+    gaps: dict[str, str] = {}  # what is missing, in whole or in part, and why
+
+    @property
+    def time(self) -> datetime:
+        return datetime.fromtimestamp(self.moment / 1000, UTC)
+
+    @property
+    def pieces(self) -> list[Piece]:
+        return [piece for entry in self.entries for piece in entry.data + entry.documents]
+
+
+class _Versioned(BaseModel):
+    version: int
+
+
+def read_manifest(content: bytes, backup: str) -> Manifest:
+    try:
+        if _Versioned.model_validate_json(content).version > VERSION:
+            raise RefusedError(f"{backup} was made by a later release of viewvault. Upgrade.")
+        return Manifest.model_validate_json(content)
+    except ValidationError as error:
+        cause = error.errors()[0]["msg"]
+        raise InputError(f"{backup}: its manifest is damaged ({cause}). Use another.") from None
+
+
+def new_run(project: str, source: str, method: Method) -> str:
+    series = hashlib.sha256(f"{project} {source} {method}".encode()).hexdigest()[:4]
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}_{series}{secrets.token_hex(2)}"
+
+
+def series_of(run: str) -> str:
+    return run[-8:-4]
+
+
+def start_of(run: str) -> datetime:
+    return datetime.fromisoformat(run.partition("_")[0])

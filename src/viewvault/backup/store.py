@@ -1,0 +1,118 @@
+"""Where backups are kept: the part that a bucket and a dataset have in common."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from viewvault.backup.manifest import RUN, Entry, Manifest, Method, Piece
+from viewvault.backup.tables import Table
+from viewvault.definitions.model import Json
+from viewvault.errors import InputError
+from viewvault.names import PROJECT_ID
+from viewvault.services.bigquery import BigQuery
+
+_ADDRESS = re.compile(
+    rf"gs://(?P<bucket>[\w.-]+)(?P<path>/.*)?"
+    rf"|(?P<method>snapshot|copy):(?P<dataset>(?:{PROJECT_ID}\.)?\w+)(?P<rest>/.*)?"
+)
+
+
+class Saved(NamedTuple):
+    data: list[Piece]
+    rows: int
+    converted: bool = False
+
+
+class Store(ABC):
+    method: Method
+    address: str
+
+    def name_of(self, run: str) -> str:
+        return f"{self.address}/{run}"
+
+    def holds(self, dataset: str) -> bool:
+        """Is this the dataset that the backups go to? It is not itself backed up."""
+        return False
+
+    @abstractmethod
+    def runs(self) -> list[str]:
+        """Every run that was begun here, oldest first."""
+
+    @abstractmethod
+    def begin(self, run: str, location: str) -> int:
+        """Mark the run as ours, and return the time by Google's clock."""
+
+    @abstractmethod
+    def obstacle(self, table: Table, definition: Json) -> str | None:
+        """Say why this table could not come back exactly from here."""
+
+    @abstractmethod
+    def save(
+        self, run: str, table: Table, definition: Json, moment: int | None, *, quiet: bool
+    ) -> Saved:
+        """Save the rows at `moment`, or as they are. A `quiet` table is as its definition says."""
+
+    def describe(self, run: str, entry: Entry) -> list[Piece]:
+        """Write whatever goes beside the data."""
+        return []
+
+    @abstractmethod
+    def finish(self, manifest: Manifest) -> None: ...
+
+    @abstractmethod
+    def manifest(self, run: str) -> Manifest | None: ...
+
+    @abstractmethod
+    def look_up(self, pieces: Iterable[Piece]) -> dict[str, Piece]:
+        """Return those that exist, as they are now."""
+
+    @abstractmethod
+    def contents(self, run: str) -> tuple[list[str], list[str], str]:
+        """Return what we wrote for a run: its manifest, its pieces, and the mark of `begin`."""
+
+    @abstractmethod
+    def delete(self, name: str) -> None: ...
+
+    @abstractmethod
+    def fill(self, job: str, work: Table, entry: Entry, method: Method) -> None:
+        """Create `work` with the entry's rows and layout."""
+
+    def faults(self, pieces: list[Piece]) -> dict[str, str]:
+        found = self.look_up(pieces)
+        return {
+            piece.name: "was altered" if piece.name in found else "is missing"
+            for piece in pieces
+            if found.get(piece.name) != piece
+        }
+
+
+class Place(NamedTuple):
+    store: Store
+    run: str | None  # if the address goes on to name one…
+    inside: list[str]  # …and a dataset and a table in it
+
+
+def open_place(address: str, bigquery: BigQuery, file_format: Method = "avro") -> Place:
+    if not (match := _ADDRESS.fullmatch(address.strip())) or "*" in address:
+        raise InputError(
+            f"{address!r} is not a place for backups. "
+            "Give gs://BUCKET/PREFIX, snapshot:DATASET or copy:DATASET."
+        )
+    parts = list(filter(None, (match["path"] or match["rest"] or "").split("/")))
+    at = next((i for i, part in enumerate(parts) if RUN.fullmatch(part)), len(parts))
+    run, *inside = parts[at:] or [""]
+    if match["bucket"]:
+        from viewvault.backup.files import FileStore
+
+        return Place(
+            FileStore(bigquery, match["bucket"], parts[:at], file_format), run or None, inside
+        )
+    if at:
+        raise InputError(
+            f"{address}: {parts[0]!r} is not a backup's name. See `viewvault backup list`."
+        )
+    from viewvault.backup.copies import DatasetStore
+
+    method: Method = "snapshot" if match["method"] == "snapshot" else "copy"
+    return Place(DatasetStore(bigquery, match["dataset"], method), run or None, inside)

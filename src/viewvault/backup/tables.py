@@ -1,0 +1,124 @@
+"""One BigQuery table, and the jobs that move rows in and out of it."""
+
+from dataclasses import dataclass, replace
+from typing import IO, Self
+
+from viewvault.definitions.model import Json, digest
+from viewvault.services.bigquery import BigQuery
+from viewvault.services.jobs import run_job
+from viewvault.sql.literals import quoted
+
+_MAX_NAME_BYTES = 1024
+
+
+@dataclass(frozen=True)
+class Table:
+    bigquery: BigQuery
+    dataset: str  # may be `project.dataset`
+    id: str
+    location: str
+
+    def __str__(self) -> str:
+        return f"{self.dataset}.{self.id}"
+
+    @property
+    def reference(self) -> Json:
+        project, _, dataset = self.dataset.rpartition(".")
+        return {
+            "projectId": project or self.bigquery.project,
+            "datasetId": dataset,
+            "tableId": self.id,
+        }
+
+    @property
+    def sql(self) -> str:
+        return quoted(".".join(self.reference.values()))
+
+    def beside(self, id_: str) -> Self:
+        """Another table of the same dataset. A name that is too long ends in a hash instead."""
+        if len(id_.encode()) > _MAX_NAME_BYTES:
+            id_ = f"{id_[:200]}_{digest(id_)}"
+        return replace(self, id=id_)
+
+    def at(self, moment: int) -> Self:
+        return replace(self, id=f"{self.id}@{moment}")
+
+    def get(self) -> Json:
+        return self.bigquery.call("tables.get", self.dataset, self.id)
+
+    def find(self) -> Json | None:
+        return self.bigquery.find("tables.get", self.dataset, self.id)
+
+    def create(self, body: Json) -> Json:
+        """Only for names that are ours alone: one that exists is taken for a retry's."""
+        return self.bigquery.ensure("tables", [self.dataset, self.id], body)
+
+    def patch(self, body: Json) -> Json:
+        return self.bigquery.call("tables.patch", self.dataset, self.id, body=body)
+
+    def delete(self) -> None:
+        self.bigquery.find("tables.delete", self.dataset, self.id)
+
+    def ensure_dataset(self, settings: Json) -> None:
+        """Looking first spares the permission to create datasets."""
+        if not self.bigquery.find("datasets.get", self.dataset):
+            self.bigquery.ensure("datasets", [self.dataset], settings | {"location": self.location})
+
+    def has_row_policies(self) -> bool:
+        reply = self.bigquery.call("rowAccessPolicies.list", self.dataset, self.id)
+        return bool(reply.get("rowAccessPolicies"))
+
+    def stop_expiry(self, resource: Json) -> Json:
+        """Take away what the dataset's defaults or the source gave it."""
+        patch = expiry_patch(dict.fromkeys(expiry_of(resource)))
+        return self.patch(patch) if patch else resource
+
+    def run(self, job: str, data: IO[bytes] | None = None, **configuration: Json) -> Json:
+        return run_job(self.bigquery, job, self.location, configuration, data)
+
+    def query(self, job: str, sql: str) -> Json:
+        statistics: Json = self.run(job, query={"query": sql, "useLegacySql": False}).get(
+            "query", {}
+        )
+        return statistics
+
+    def copy_from(
+        self, job: str, source: "Table", operation: str = "COPY", *, over: bool = False
+    ) -> None:
+        self.run(
+            job,
+            copy={
+                "sourceTables": [source.reference],
+                "destinationTable": self.reference,
+                "operationType": operation,
+                "writeDisposition": "WRITE_TRUNCATE" if over else "WRITE_EMPTY",
+            },
+        )
+
+
+def job_name(*parts: object) -> str:
+    return f"viewvault_{digest([str(part) for part in parts])}"
+
+
+def expiry_of(table: Json) -> Json:
+    found = {
+        "table": table.get("expirationTime"),
+        "partitions": table.get("timePartitioning", {}).get("expirationMs"),
+    }
+    return {key: value for key, value in found.items() if value}
+
+
+def expiry_patch(expiry: Json) -> Json:
+    patch = {"expirationTime": expiry["table"]} if "table" in expiry else {}
+    return patch | (
+        {"timePartitioning": {"expirationMs": expiry["partitions"]}}
+        if "partitions" in expiry
+        else {}
+    )
+
+
+def partitioning_of(table: Json) -> object:
+    times = table.get("timePartitioning")
+    return (
+        (times.get("type", "DAY"), times.get("field")) if times else table.get("rangePartitioning")
+    )

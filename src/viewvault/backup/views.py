@@ -1,0 +1,60 @@
+"""Restores a backup's views, in dependency order, over the restored tables."""
+
+from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
+
+from viewvault.backup.manifest import Entry
+from viewvault.backup.tables import Table
+from viewvault.definitions.apply.plan import EXPIRY
+from viewvault.definitions.apply.writer import create_view
+from viewvault.definitions.model import Fields
+from viewvault.definitions.reads import name_of, reads
+from viewvault.definitions.resources import decode
+from viewvault.errors import InputError, ViewvaultError
+from viewvault.names import Name, Space
+from viewvault.services.bigquery import BigQuery
+from viewvault.services.transport import side_by_side
+from viewvault.sql.references import Reference
+from viewvault.sql.rewrite import renamed
+
+
+def restore_views(
+    entries: list[Entry], tables: dict[str, Table], project: str
+) -> Iterator[tuple[Entry, ViewvaultError | None]]:
+    """`tables` says where each restored object goes; `project` is where they came from."""
+    by_name = {entry.name: entry for entry in entries}
+    views = {name: decode(Space.VIEW, entry.definition) for name, entry in by_name.items()}
+    clients = {
+        owner: BigQuery(owner) for owner in {tables[n].reference["projectId"] for n in views}
+    }
+    order = TopologicalSorter(
+        {n: set(map(str, reads(f, project))) & views.keys() for n, f in views.items()}
+    )
+    try:
+        order.prepare()
+    except CycleError as error:
+        raise InputError(
+            f"The views {' and '.join(error.args[1][1:])} read each other. --exclude them."
+        ) from None
+
+    def restore(name: str) -> None:
+        owner, dataset, id_ = tables[name].reference.values()
+        fields = _moved(views[name], tables, project, owner)
+        create_view(clients[owner], Name(dataset, id_, Space.VIEW), fields)
+
+    while order.is_active():
+        for name, outcome in side_by_side(restore, order.get_ready(), "Restoring views"):
+            order.done(name)
+            yield by_name[name], outcome
+
+
+def _moved(fields: Fields, tables: dict[str, Table], project: str, owner: str) -> Fields:
+    def place(reference: Reference) -> tuple[str | None, str]:
+        name = str(name_of(reference, project))
+        wildcard = (t for n, t in tables.items() if name.endswith("*") and n.startswith(name[:-1]))
+        if table := tables.get(name) or next(wildcard, None):
+            return reference.project and table.reference["projectId"], table.reference["datasetId"]
+        return reference.project or (project if project != owner else None), reference.dataset
+
+    sql = renamed(fields["sql"], place, legacy="legacy" in fields)
+    return {key: value for key, value in fields.items() if key != EXPIRY} | {"sql": sql}

@@ -1,0 +1,72 @@
+"""A Cloud Storage bucket."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from google.api_core.exceptions import NotFound, PreconditionFailed
+from google.cloud import storage  # type: ignore[attr-defined]
+
+from viewvault.services.transport import (
+    RETRY,
+    TIMEOUT,
+    credentials_for,
+    emulator_url,
+    explained,
+    session_for,
+)
+
+_PATIENCE = {"retry": RETRY, "timeout": TIMEOUT}
+
+
+class Object(NamedTuple):
+    name: str
+    size: int
+    checksum: str  # CRC32C, which every object has
+    created: int  # epoch milliseconds, by Google's clock
+
+
+class Bucket:
+    def __init__(self, name: str, project: str) -> None:
+        credentials = credentials_for("STORAGE_EMULATOR_HOST")
+        self._client = storage.Client(
+            project,
+            credentials,
+            _http=session_for(credentials),
+            client_options={"api_endpoint": emulator_url("STORAGE_EMULATOR_HOST")},
+        )
+        self.name, self._bucket = name, self._client.bucket(name)
+
+    def objects(self, prefix: str) -> list[Object]:
+        with explained("Cloud Storage"):
+            return list(map(_object, self._bucket.list_blobs(prefix=prefix, **_PATIENCE)))
+
+    def folders(self, prefix: str) -> list[str]:
+        """The names one level below the prefix."""
+        with explained("Cloud Storage"):
+            pages = self._bucket.list_blobs(prefix=prefix, delimiter="/", **_PATIENCE).pages
+            return sorted({p[len(prefix) : -1] for page in pages for p in page.prefixes})
+
+    def read(self, name: str) -> bytes | None:
+        with explained("Cloud Storage"), suppress(NotFound):
+            return bytes(self._bucket.blob(name).download_as_bytes(**_PATIENCE))
+        return None
+
+    def create(self, name: str, content: bytes) -> Object:
+        """Never overwrites. Our names are unique, so one that exists is ours, its reply lost."""
+        blob = self._bucket.blob(name)
+        with explained("Cloud Storage"):
+            try:
+                blob.upload_from_string(
+                    content, "application/json", if_generation_match=0, **_PATIENCE
+                )
+            except PreconditionFailed:
+                blob.reload(**_PATIENCE)
+        return _object(blob)
+
+    def delete(self, name: str) -> None:
+        with explained("Cloud Storage"), suppress(NotFound):
+            self._bucket.blob(name).delete(**_PATIENCE)
+
+
+def _object(blob: storage.Blob) -> Object:
+    return Object(blob.name, blob.size, blob.crc32c, int(blob.time_created.timestamp() * 1000))

@@ -125,6 +125,8 @@ SELECT i.z FROM d.t, t.items i
     `z` is not a field of `i`
 FROM d.u |> WHERE z > 1
     `z` is not a column of d.u
+FROM d.u |> SELECT id |> WHERE score > 1
+    `score` is not a column of what the query reads
 SELECT id FROM d.t, d.u
     `id` is ambiguous
 SELECT *, 1 AS SCORE FROM d.u

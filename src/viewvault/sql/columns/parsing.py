@@ -14,6 +14,7 @@ from viewvault.sql.cursor import SqlError
 
 MAX_CHARACTERS = 2**20  # BigQuery's limit for any query
 MAX_DEPTH = 60
+PIPE_STEP = "__tmp"  # starts the name of each CTE that sqlglot makes of a pipe operator
 
 # Its warnings are about translating between dialects, and would land in the user's terminal.
 logging.getLogger("sqlglot").setLevel(logging.ERROR)

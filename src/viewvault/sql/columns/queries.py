@@ -12,7 +12,7 @@ from sqlglot import exp
 from viewvault.sql.columns.coercion import settled
 from viewvault.sql.columns.findings import Findings
 from viewvault.sql.columns.model import Analysis, Catalog, Column, Parameter, Table, Type, open_row
-from viewvault.sql.columns.parsing import parse
+from viewvault.sql.columns.parsing import PIPE_STEP, parse
 from viewvault.sql.columns.scope import Scope
 from viewvault.sql.columns.selects import select, sort
 from viewvault.sql.columns.sets import combined
@@ -75,7 +75,8 @@ def _with(node: exp.Expr, outer: Scope) -> Scope:
 
     def define(cte: exp.Expr, body: exp.Expr) -> None:
         table = query(body, scope)
-        scope.ctes[cte.alias.lower()] = replace(table, row=settled(table.row)).called(cte.alias)
+        label = "" if cte.alias.startswith(PIPE_STEP) else cte.alias
+        scope.ctes[cte.alias.lower()] = replace(table, row=settled(table.row)).called(label)
 
     is_recursive = clause.args.get("recursive")
     for cte in _in_order(clause.expressions) if is_recursive else clause.expressions:

@@ -9,7 +9,7 @@ from viewvault.sql.columns.coercion import scalar, settled
 from viewvault.sql.columns.expressions import compare, condition, element_of, evaluate
 from viewvault.sql.columns.findings import title
 from viewvault.sql.columns.model import Column, Origin, Table, open_row, origins_of, read_from
-from viewvault.sql.columns.parsing import dotted, joined, place
+from viewvault.sql.columns.parsing import PIPE_STEP, dotted, joined, place
 from viewvault.sql.columns.pivots import pivoted
 from viewvault.sql.columns.scope import Scope
 
@@ -49,7 +49,7 @@ def _item(node: exp.Expr, left: Scope) -> Scope:
         before = left.sibling()
         before.add(table, alias)
         table, alias = pivoted(pivot, before), pivot.alias
-    scope.add(table.called(alias), alias)
+    scope.add(table.called("" if alias.startswith(PIPE_STEP) else alias), alias)
     if isinstance(node, exp.Table) and node.meta_get("quoted_table") and not node.alias:
         # A table in one pair of backticks answers to its whole path, and less firmly to its end.
         scope.variables[joined(list(node.parts)).lower()] = table

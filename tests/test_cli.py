@@ -1,6 +1,7 @@
 """Settings, errors, and what a runner sees."""
 
 import os
+import signal
 import subprocess
 import sys
 
@@ -77,3 +78,18 @@ def test_help_imports_no_heavy_library():
     code = "import sys, viewvault.cli; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert not loaded & {"git", "github", "google.auth", "pydantic", "rich", "sqlglot", "yaml"}
+
+
+def test_ctrl_c_stops_at_once_without_a_traceback(site):
+    site.view("d.v", "SELECT 1")
+    command = [sys.executable, "-m", "viewvault", "export", "--project", site.project]
+    process = subprocess.Popen(command, cwd=site.folder, stderr=subprocess.PIPE, text=True)
+
+    def interrupt(method, request):
+        if method == "tables.get":
+            process.send_signal(signal.SIGINT)
+            process.wait()  # the reply never comes
+
+    site.server.before = interrupt
+    assert process.communicate()[1].strip() == "Interrupted. Run the command again to finish."
+    assert process.returncode == 130

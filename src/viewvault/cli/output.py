@@ -2,7 +2,9 @@
 
 import io
 import json
+import os
 import re
+import signal
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -87,6 +89,13 @@ def finish(
     if problems:
         actions.add_summary("**Problems**\n" + fenced("\n".join(map(str, problems))))
     click.get_current_context().exit(max((p.exit_code for p in problems), default=code))
+
+
+def stop_now() -> NoReturn:
+    """A normal exit would wait for every call in flight, and any command may be cut short."""
+    click.echo("\nInterrupted. Run the command again to finish.", err=True)
+    sys.stdout.flush()
+    os._exit(128 + signal.SIGINT)
 
 
 class _ProgressBar:

@@ -20,6 +20,8 @@ from viewvault.sql.tokens import code_tokens
 
 # A view need not filter a table that demands it; only a query of the view must.
 _NEEDS_FILTER = "without a filter over column"
+# Any other failure, such as a query grown too complex, says nothing about the view.
+_OBJECTIONS = "invalidQuery", "invalid", "notFound"
 _PLACE = re.compile(r" at \[(\d+):\d+\]")
 
 
@@ -68,7 +70,7 @@ class DryRunner:
         try:
             statistics = self._bigquery.dry_run(sql, location, legacy="legacy" in fields)
         except ApiError as error:
-            if error.status not in (400, 404) or _NEEDS_FILTER in str(error):
+            if error.reason not in _OBJECTIONS or _NEEDS_FILTER in str(error):
                 raise
             place = _PLACE.search(str(error))
             line = int(place[1]) - lines_before if place else 0

@@ -1,5 +1,6 @@
 """What only BigQuery can add to a review. It reads and dry-runs, and creates nothing."""
 
+from concurrent.futures import ThreadPoolExecutor
 
 from viewvault.definitions.comparison import Comparison
 from viewvault.definitions.dry_runs import DryRun, DryRunner
@@ -37,13 +38,23 @@ class Online:
                 live.conflicts[pair.name] = pair.verdict.conflict
         live.notes += map(str, comparison.inventory.problems + comparison.unread)
 
+    def start(self, before: Graph, after: Graph) -> None:
+        """Set the dry runs going, so that BigQuery works while the files are analysed."""
+        changed, pool = self._changed, ThreadPoolExecutor(2)
+        views = {n for n in after.downstream(changed) if n.space is Space.VIEW and n in after}
+        self._today = DryRunner(self._comparison, before, set())
+        self._proposed = pool.submit(DryRunner(self._comparison, after, changed).run_all, views)
+        self._current = pool.submit(
+            self._today.run_all, filter(before.__contains__, views & changed)
+        )
+        pool.shutdown(wait=False)
+
     def check(self, before: Graph, after: Graph, impact: Impact) -> None:
         """Add BigQuery's errors and figures to the impact, and settle what it left unchecked."""
         changed, live = self._changed, self.live
-        views = {n for n in changed | impact.affected if n.space is Space.VIEW and n in after}
-        proposed = DryRunner(self._comparison, after, changed).run_all(views)
-        again = (n for n, run in proposed.items() if n in before and (run.error or n in changed))
-        current = DryRunner(self._comparison, before, set()).run_all(again)
+        proposed, current = self._proposed.result(), self._current.result()
+        failing = (name for name, run in proposed.items() if run.error and name not in current)
+        current |= self._today.run_all(filter(before.__contains__, failing))
         known = {one.name for one in impact.breaks}
         for name, run in sorted(proposed.items()):
             if run.unchecked:

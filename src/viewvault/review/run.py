@@ -37,6 +37,8 @@ def review(
     before, after = (
         Graph(tree, project, live.outsiders) for tree in (changes.before, changes.after)
     )
+    if online:
+        online.start(before, after)
     impact = assess(before, after, changes.names)
     if online:
         online.check(before, after, impact)

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -56,6 +57,7 @@ class Repository:
         self.root, self.git_dir = Path(root), Path(git_dir)
         self._git = git.Git(self.root)
         self._git.update_environment(GIT_LITERAL_PATHSPECS="1")
+        self._reading = threading.Lock()
 
     def run(self, *arguments: str, stdin: Iterable[bytes] = ()) -> bytes:
         with tempfile.TemporaryFile() as feed:
@@ -101,12 +103,22 @@ class Repository:
         return {path: facts.rpartition(" ")[2] for facts, _, path in entries if " blob " in facts}
 
     def read(self, blob: str) -> bytes:
-        return self._git.get_object_data(blob)[3]
+        with self._reading:  # one `git cat-file` serves every thread
+            return self._git.get_object_data(blob)[3]
 
     def log(self, commit: str, folder: str) -> Iterator[Commit]:
         """Yield the commits of the main line that changed this folder, oldest first."""
         log = self.text(
-            *("log", "--reverse", "--first-parent", "-m", "--root", "--raw", "-z", "--no-abbrev"),
+            *(
+                "log",
+                "--reverse",
+                "--first-parent",
+                "--diff-merges=first-parent",
+                "--root",
+                "--raw",
+                "-z",
+                "--no-abbrev",
+            ),
             *("--no-renames", "--no-show-signature", "--format=%x01%H %ct", commit, "--", folder),
         )
         for record in log.split("\x01")[1:]:

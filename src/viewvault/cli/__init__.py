@@ -10,11 +10,14 @@ from viewvault.errors import ViewvaultError
 
 class _Main(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        with output.session():
-            try:
-                return super().invoke(ctx)
-            except ViewvaultError as error:
-                output.finish([error])
+        try:
+            with output.session():
+                try:
+                    return super().invoke(ctx)
+                except ViewvaultError as error:
+                    output.finish([error])
+        except KeyboardInterrupt:
+            output.stop_now()
 
 
 @click.group("viewvault", cls=_Main, context_settings={"help_option_names": ["-h", "--help"]})

@@ -38,8 +38,7 @@ def render(catalog: dict[str, Any]) -> str:
         keep_trailing_newline=True,
         undefined=jinja2.StrictUndefined,
     )
-    # An object a line keeps the diffs of a committed page small, and lets the browser
-    # parse only the SQL that it shows.
+    # The SQL is apart, a line for each object, so that the browser parses only what it shows.
     return template.render(
         project=catalog["project"],
         objects=",\n".join(_json(_pack(item, positions)) for item in objects),

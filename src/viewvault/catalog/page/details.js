@@ -1,7 +1,12 @@
 // One object's page.
 
 const notice = (title, text) =>
-  h("div", { class: "notice" }, icon("problem", "warning"), h("p", {}, h("b", {}, title), " ", text));
+  h(
+    "div",
+    { class: "notice" },
+    icon("problem", "warning"),
+    h("p", {}, h("b", {}, title), " ", text),
+  );
 
 function summary(object) {
   const label = (pair) =>
@@ -47,13 +52,26 @@ function columnRow({ object, path, type, description, sources }) {
 function columnSection({ columns }) {
   if (!columns.length) return null;
   const titles = ["Name", "Type", "Description", "Made from"];
-  const head = h("thead", {}, h("tr", {}, titles.map((title) => h("th", { scope: "col" }, title))));
+  const head = h(
+    "thead",
+    {},
+    h(
+      "tr",
+      {},
+      titles.map((title) => h("th", { scope: "col" }, title)),
+    ),
+  );
   const table = h("table", {}, head, h("tbody", {}, columns.map(columnRow)));
   return section("Columns", columns.length, h("div", { class: "columns panel" }, table));
 }
 
 function neighbours(title, items) {
-  const list = longList(title.toLowerCase(), items, ({ name }) => name, (item) => objectLink(item));
+  const list = longList(
+    title.toLowerCase(),
+    items,
+    ({ name }) => name,
+    (item) => objectLink(item),
+  );
   return section(title, items.length, list);
 }
 
@@ -65,12 +83,21 @@ function traceSummary({ column, upstream, downstream, lit }) {
   // A dependant whose lineage is unknown may read the column without being lit.
   const near = [column, ...downstream].flatMap(({ object }) => object.dependants);
   const doubtful = [...new Set([...lit.keys(), ...near])].filter(({ problem }) => problem);
-  const names = doubtful.slice(0, 3).map(({ name }) => name).join(", ");
+  const names = doubtful
+    .slice(0, 3)
+    .map(({ name }) => name)
+    .join(", ");
   const others = doubtful.length > 3 ? ` and ${number(doubtful.length - 3)} more` : "";
   return h(
     "div",
     { class: "trace panel" },
-    h("p", {}, h("code", {}, column.path), h("span", { class: "type" }, column.type), column.description),
+    h(
+      "p",
+      {},
+      h("code", {}, column.path),
+      h("span", { class: "type" }, column.type),
+      column.description,
+    ),
     h("a", { class: "button", href: hrefOf(column.object) }, "Clear"),
     h("div", { class: "pair" }, list("Comes from", upstream), list("Feeds", downstream)),
     names && notice("There may be more.", `The lineage of ${names}${others} is incomplete.`),
@@ -87,7 +114,12 @@ function showObject(main, object) {
     section("Lineage", null, frame, below),
     columnSection(object),
     sqlSection(object),
-    h("div", { class: "pair" }, neighbours("Sources", object.sources), neighbours("Dependants", object.dependants)),
+    h(
+      "div",
+      { class: "pair" },
+      neighbours("Sources", object.sources),
+      neighbours("Dependants", object.dependants),
+    ),
   );
   return (path) => {
     const isRead = () => readersIn(object).some(([read]) => read === path);
@@ -104,7 +136,9 @@ function showObject(main, object) {
     centreGraph(frame);
     if (traced) {
       const { upstream, downstream } = traced;
-      announce(`${path} comes from ${plural(upstream.length, "column")} and feeds ${downstream.length}.`);
+      announce(
+        `${path} comes from ${plural(upstream.length, "column")} and feeds ${downstream.length}.`,
+      );
     }
   };
 }

@@ -1,6 +1,7 @@
 // Drawing the lineage graph. The browser lays the cards out, and the edges follow them.
 
-const CARD_ROWS = 10;
+const CARD_ROWS = 12;
+const ARROW = "h3m-4 -3.5l4 3.5l-4 3.5";
 
 function cardColumns(object, isFocus, traced) {
   const lit = traced?.lit.get(object) ?? [];
@@ -12,29 +13,31 @@ function cardColumns(object, isFocus, traced) {
 /** `anchors` learns which element stands for each object and column. */
 function card({ object, lane }, traced, anchors) {
   const { lit, shown, left } = cardColumns(object, lane === 0, traced);
+  const title = object.problem ? `${object.name}: ${object.problem}` : object.name;
   const head = h(
     "a",
-    { class: "head", href: hrefOf(object), title: object.name, "aria-label": object.name },
+    { class: "head", href: hrefOf(object), title, "aria-label": title },
     icon(object.kind),
     h("b", {}, shortName(object)),
     warning(object),
     h("small", {}, homeOf(object)),
   );
-  if (object.problem) head.title += `\n${object.problem}`;
   anchors.set(object, head);
   anchors.set(columnOf(object, ""), head); // a routine's result
-  const rows = shown.filter(({ path }) => path).map((column) => {
-    const isOpen = column === traced?.column;
-    const attributes = {
-      class: lit.includes(column) ? "row lit" : "row",
-      href: hrefOf(object, isOpen ? "" : column.path),
-      title: `${column.path} ${column.type}`,
-      "aria-label": fullName(column),
-      "aria-current": isOpen,
-    };
-    anchors.set(column, h("a", attributes, column.path));
-    return anchors.get(column);
-  });
+  const rows = shown
+    .filter(({ path }) => path)
+    .map((column) => {
+      const isOpen = column === traced?.column;
+      const attributes = {
+        class: lit.includes(column) ? "row lit" : "row",
+        href: hrefOf(object, isOpen ? "" : column.path),
+        title: `${column.path} ${column.type}`,
+        "aria-label": fullName(column),
+        "aria-current": isOpen,
+      };
+      anchors.set(column, h("a", attributes, column.path));
+      return anchors.get(column);
+    });
   const state = lane === 0 ? "focus" : traced && !lit.length ? "dim" : "";
   const rest = left > 0 && h("small", { class: "row" }, `and ${number(left)} more`);
   return h("div", { class: `card ${state}` }, head, rows, rest);
@@ -46,13 +49,18 @@ function edge(elements, origin, className) {
     const { left, right, top, height } = element.getBoundingClientRect();
     return { left: left - origin.x, right: right - origin.x, y: top + height / 2 - origin.y };
   });
+  const end = rest.at(-1);
+  if (end.left < first.right) {
+    // A cycle's edge goes back over the top of every card.
+    const d = `M${first.right} ${first.y}h14V10H${end.left - 14}V${end.y}h9${ARROW}`;
+    return svg("path", { d, class: `back ${className}` });
+  }
   let d = `M${first.right} ${first.y}`;
   let from = first;
   for (const to of rest) {
-    const turnsBack = to.left < from.right;
-    const [bend, lift] = turnsBack ? [70, 60] : [(to.left - from.right) / 2, 0];
-    d += `C${from.right + bend} ${from.y - lift} ${to.left - bend} ${to.y - lift} ${to.left - 5} ${to.y}`;
-    d += to === rest.at(-1) ? "h4m-4 -3.5l4 3.5l-4 3.5" : `H${to.right}`;
+    const middle = (from.right + to.left) / 2;
+    d += `C${middle} ${from.y} ${middle} ${to.y} ${to.left - 5} ${to.y}`;
+    d += to === end ? ARROW : `H${to.right}`;
     from = to;
   }
   return svg("path", { d, class: className });
@@ -69,10 +77,20 @@ function drawEdges(canvas, routes, traced, anchors) {
     const route = byEnds.get(key(from.object, to.object)) ?? [];
     const stops = [from, ...route.slice(1, -1), to];
     plain.delete(route);
-    lit.push(edge(stops.map((stop) => anchors.get(stop)), origin, "lit"));
+    lit.push(
+      edge(
+        stops.map((stop) => anchors.get(stop)),
+        origin,
+        "lit",
+      ),
+    );
   }
   const paths = [...plain].map((route) =>
-    edge(route.map((slot) => anchors.get(slot.object ?? slot)), origin, traced && "dim"),
+    edge(
+      route.map((slot) => anchors.get(slot.object ?? slot)),
+      origin,
+      traced ? "dim" : "",
+    ),
   );
   fill(canvas.querySelector(".edges"), paths, lit);
 }
@@ -105,8 +123,12 @@ function dragToPan({ currentTarget: frame, pointerType, buttons, movementX, move
 function showGraph(frame, focus, traced, extra = new Map()) {
   const { lanes, routes, cuts } = arrange(focus, extra, traced?.lit ?? new Map());
   const anchors = new Map();
-  const slotElement = (slot) =>
-    slot.object ? card(slot, traced, anchors) : anchors.set(slot, h("div", { class: "gap" })).get(slot);
+
+  function slotElement(slot) {
+    if (slot.object) return card(slot, traced, anchors);
+    anchors.set(slot, h("div", { class: "gap" }));
+    return anchors.get(slot);
+  }
 
   function moreButton({ lane, count }) {
     function onclick() {
@@ -115,14 +137,23 @@ function showGraph(frame, focus, traced, extra = new Map()) {
       const added = [...drawn.keys()].find((key) => key.name && !anchors.has(key));
       drawn.get(added)?.focus();
     }
-    return h("button", { onclick }, `${number(count)} more ${lane < 0 ? "upstream" : "downstream"}`);
+    return h(
+      "button",
+      { onclick },
+      `${number(count)} more ${lane < 0 ? "upstream" : "downstream"}`,
+    );
   }
 
   function laneElement([lane, slots]) {
     const side = lane < 0 ? "upstream" : "downstream";
     const label = lane ? `${plural(Math.abs(lane), "step")} ${side}` : "This object";
     const more = cuts.filter((cut) => cut.lane === lane).map(moreButton);
-    return h("div", { class: "lane", role: "group", "aria-label": label }, slots.map(slotElement), more);
+    return h(
+      "div",
+      { class: "lane", role: "group", "aria-label": label },
+      slots.map(slotElement),
+      more,
+    );
   }
 
   const edges = svg("svg", { class: "edges", "aria-hidden": "true" });
@@ -132,7 +163,8 @@ function showGraph(frame, focus, traced, extra = new Map()) {
   drawEdges(canvas, routes, traced, anchors);
 
   let tabStop = anchors.get(traced?.column) ?? anchors.get(focus);
-  for (const stop of canvas.querySelectorAll("a, button")) stop.tabIndex = stop === tabStop ? 0 : -1;
+  for (const stop of canvas.querySelectorAll("a, button"))
+    stop.tabIndex = stop === tabStop ? 0 : -1;
   canvas.addEventListener("focusin", ({ target }) => {
     tabStop.tabIndex = -1;
     (tabStop = target).tabIndex = 0;

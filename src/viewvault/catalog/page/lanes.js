@@ -2,7 +2,7 @@
 // are in negative lanes.
 
 const RINGS_SHOWN = 3;
-const RING_SIZE = 7;
+const RING_SIZE = 6;
 
 /** Objects by distance on one side, each ring cut to its limit. Lit ones go first. */
 function pickSide(focus, side, next, { extra, lit, taken }) {
@@ -21,7 +21,7 @@ function pickSide(focus, side, next, { extra, lit, taken }) {
   return { shown, cut };
 }
 
-/** Each object's longest distance from the focus, so that only a cycle has an edge that turns back. */
+/** Each object's longest distance from the focus: then only a cycle makes an edge turn back. */
 function depths(focus, shown, next) {
   const order = [];
   const seen = new Set();

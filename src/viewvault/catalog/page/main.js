@@ -1,20 +1,21 @@
 // Keeps the page in step with the address, and owns the keys that work everywhere.
 
 const main = byId("main");
-const open = { object: null, column: null, light: null };
+const shown = { object: null, column: null, light: null };
 
 /** A narrow screen has room for the results or the details. */
 const showPane = (pane) => (document.body.dataset.pane = pane);
+const focusTitle = () => main.querySelector("h1").focus({ preventScroll: true });
 const focusGraph = () => main.querySelector(".graph [tabindex='0']")?.focus();
 
 function update() {
   const route = readRoute();
   const object = objectsByName.get(route.object);
-  const isNew = route.object !== open.object;
-  const isNewColumn = route.column !== open.column;
-  const isFirst = open.object === null;
+  const isNew = route.object !== shown.object;
+  const isNewColumn = route.column !== shown.column;
+  const isFirst = shown.object === null;
   const wasInGraph = document.activeElement.closest(".graph");
-  Object.assign(open, { object: route.object, column: route.column });
+  Object.assign(shown, { object: route.object, column: route.column });
 
   showPane(route.q && !route.object ? "results" : "details");
   searchBox.value = route.q;
@@ -22,15 +23,15 @@ function update() {
   const name = object && fullName({ object, path: route.column });
   document.title = `${name ? `${name} · ` : ""}${project} catalog`;
   if (isNew) {
-    open.light = object ? showObject(main, object) : showOverview(main, route.object);
+    shown.light = object ? showObject(main, object) : showOverview(main, route.object);
     main.scrollTop = 0;
   }
-  if (isNew || isNewColumn) open.light?.(route.column);
+  if (isNew || isNewColumn) shown.light?.(route.column);
   if (isFirst) return;
 
   if (!object && route.q) searchBox.focus();
   else if (object && (wasInGraph || (!isNew && isNewColumn))) focusGraph();
-  else main.querySelector("h1").focus({ preventScroll: true });
+  else focusTitle();
 }
 
 function typed() {
@@ -41,12 +42,15 @@ function typed() {
   showResults(searchBox.value);
 }
 
-function escape(target) {
+/** Undo one thing: the search, being in the search box, or the lit column. */
+function backOut(target) {
   if (target === searchBox && searchBox.value) {
     searchBox.value = "";
     typed();
-  } else if (target === searchBox || open.column) {
-    go({ ...readRoute(), ...(target !== searchBox && { column: "" }) });
+  } else if (target === searchBox) {
+    focusTitle();
+  } else if (shown.column) {
+    go({ ...readRoute(), column: "" });
     update();
   }
 }
@@ -62,7 +66,7 @@ addEventListener("keydown", (event) => {
   } else if (key === "g" && !isTyping && !isChord) {
     focusGraph();
   } else if (key === "Escape" && !event.isComposing && (!isTyping || target === searchBox)) {
-    escape(target);
+    backOut(target);
   }
 });
 

@@ -17,8 +17,17 @@ function datasetList() {
   const sizes = new Map();
   for (const home of objects.map(homeOf)) sizes.set(home, (sizes.get(home) ?? 0) + 1);
   const row = ([home, size]) =>
-    h("a", { href: hashOf({ q: `in:${home}` }) }, h("span", {}, home), h("small", {}, plural(size, "object")));
-  return section("Datasets", sizes.size, longList("datasets", [...sizes], ([home]) => home, row));
+    h(
+      "a",
+      { href: hashOf({ q: `in:${home}` }) },
+      h("span", {}, home),
+      h("small", {}, plural(size, "object")),
+    );
+  return section(
+    "Datasets",
+    sizes.size,
+    longList("datasets", [...sizes], ([home]) => home, row),
+  );
 }
 
 function mostRead() {
@@ -36,7 +45,11 @@ function mostRead() {
 function showOverview(main, missing) {
   const kindTile = (kind) => tile(kind, `is:${kind}`, (count) => (count === 1 ? kind : `${kind}s`));
   const keyRow = ([keys, meaning]) => [
-    h("dt", {}, keys.map((key) => h("kbd", {}, key))),
+    h(
+      "dt",
+      {},
+      keys.map((key) => h("kbd", {}, key)),
+    ),
     h("dd", {}, meaning),
   ];
   fill(

@@ -8,7 +8,9 @@ const KEYWORDS = new Set(
   ignore in inner insert intersect interval into is join language left like limit matched
   materialized merge not null nulls offset on options or order outer over partition pivot preceding
   procedure qualify range recursive replace return returns right rollup rows select set struct table
-  then true unbounded union unnest unpivot update using values view when where window with`.split(/\s+/),
+  then true unbounded union unnest unpivot update using values view when where window with`.split(
+    /\s+/,
+  ),
 );
 
 const TOKEN = new RegExp(
@@ -48,7 +50,10 @@ function coloured(sql, object) {
 function sqlSection(object) {
   const sql = sqlOf(object);
   if (!sql) return null;
-  const numbers = sql.trimEnd().split("\n").map((_, i) => i + 1);
+  const numbers = sql
+    .trimEnd()
+    .split("\n")
+    .map((_, i) => i + 1);
   return section(
     "SQL",
     null,

@@ -11,7 +11,7 @@ function sourcesOf({ object, path, sources }) {
   return [...new Set(sources.map(([position, path]) => columnOf(objects[position], path)))];
 }
 
-/** For each path of an object, the columns that read it. */
+/** [path, column that reads it] pairs. The first call works them out for every object. */
 function readersIn(object) {
   if (!object.readers) {
     for (const each of objects) each.readers = [];
@@ -57,6 +57,9 @@ function trace(column) {
     if (!lit.has(each.object)) lit.set(each.object, []);
     lit.get(each.object).push(each);
   }
-  const edges = [...up.steps.map(([to, from]) => [from, to]), ...down.steps];
+  // Both walks go round a cycle, and its edges are wanted once.
+  const walkedUp = new Set([column, ...up.columns]);
+  const onward = down.steps.filter(([, to]) => !walkedUp.has(to));
+  const edges = [...up.steps.map(([to, from]) => [from, to]), ...onward];
   return { column, upstream: up.columns, downstream: down.columns, lit, edges };
 }

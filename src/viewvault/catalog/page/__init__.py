@@ -32,12 +32,10 @@ def render(catalog: dict[str, Any]) -> str:
     objects = catalog["objects"]
     positions = {item["name"]: position for position, item in enumerate(objects)}
     style, script = _read(*STYLES), _read(*SCRIPTS)
-    template = jinja2.Template(
-        _read("page.html.j2"),
-        autoescape=True,
-        keep_trailing_newline=True,
-        undefined=jinja2.StrictUndefined,
+    environment = jinja2.Environment(
+        autoescape=True, keep_trailing_newline=True, undefined=jinja2.StrictUndefined
     )
+    template = environment.from_string(_read("page.html.j2"))
     # The SQL is apart, a line for each object, so that the browser parses only what it shows.
     return template.render(
         project=catalog["project"],

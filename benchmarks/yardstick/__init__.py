@@ -1,8 +1,19 @@
-"""An in-memory BigQuery metadata service with a stated latency and quota model."""
+"""An in-memory BigQuery and Cloud Storage with a stated latency and quota model."""
 
 from .api import Request
+from .contents import DAY, Rows
 from .server import Faults, Server
 from .warehouse import ApiError, Warehouse, schema_of
 from .workload import populate
 
-__all__ = ["ApiError", "Faults", "Request", "Server", "Warehouse", "populate", "schema_of"]
+__all__ = [
+    "DAY",
+    "ApiError",
+    "Faults",
+    "Request",
+    "Rows",
+    "Server",
+    "Warehouse",
+    "populate",
+    "schema_of",
+]

@@ -26,6 +26,7 @@ class Request:
     params: dict[str, str] = field(default_factory=dict)
     body: Json = field(default_factory=dict)
     if_match: str | None = None
+    media: bytes = b""  # an uploaded file
 
     @property
     def target(self) -> tuple[str, str, str]:

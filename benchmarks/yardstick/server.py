@@ -13,7 +13,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from .api import Api, Request
+from .api import Request
+from .jobs import JOB_SECONDS, DataApi, transfer_kind
+from .storage import Blob
+from .uploads import Sessions, split_multipart
 from .warehouse import ApiError, Json, Warehouse
 
 # Seconds. A model, not a measurement: README.md says where each figure comes from.
@@ -34,6 +37,8 @@ ROUTES = {
     },
     f"{DATASET}/tables/{NAME}:getIamPolicy": {"POST": "tables.getIamPolicy"},
     f"{DATASET}/tables/{NAME}:setIamPolicy": {"POST": "tables.setIamPolicy"},
+    f"{DATASET}/tables/{NAME}/data": {"GET": "tabledata.list"},
+    f"{DATASET}/tables/{NAME}/rowAccessPolicies": {"GET": "rowAccessPolicies.list"},
     f"{DATASET}/routines": {"GET": "routines.list", "POST": "routines.insert"},
     f"{DATASET}/routines/{NAME}": {
         "GET": "routines.get",
@@ -44,6 +49,15 @@ ROUTES = {
     f"jobs/{NAME}": {"GET": "jobs.get"},
     "queries": {"POST": "jobs.query"},
     f"queries/{NAME}": {"GET": "jobs.getQueryResults"},
+}
+STORAGE_ROUTES = {
+    "": {"GET": "buckets.get"},
+    "/o": {"GET": "objects.list", "POST": "objects.insert"},
+    "/o/(?P<name>[^/]+)": {"GET": "objects.get", "DELETE": "objects.delete"},
+}
+SERVICES = {
+    "(?:/upload)?/bigquery/v2/projects/(?P<project>[^/]+)/": ROUTES,
+    "(?:/upload|/download)?/storage/v1/b/(?P<dataset>[^/]+)": STORAGE_ROUTES,
 }
 
 
@@ -58,10 +72,10 @@ class Faults:
 
 
 def route(verb: str, path: str) -> tuple[str, dict[str, str]]:
-    for pattern, methods in ROUTES.items():
-        match = re.fullmatch(f"/bigquery/v2/projects/(?P<project>[^/]+)/{pattern}", path)
-        if match and verb in methods:
-            return methods[verb], {k: unquote(v) for k, v in match.groupdict().items()}
+    for root, routes in SERVICES.items():
+        for pattern, methods in routes.items():
+            if (match := re.fullmatch(root + pattern, path)) and verb in methods:
+                return methods[verb], {k: unquote(v) for k, v in match.groupdict().items()}
     raise ApiError(400, "notImplemented", f"{verb} {path} is not modelled.")
 
 
@@ -70,6 +84,8 @@ def latency(method: str, body: Json) -> float:
         config = body.get("configuration", {"query": body, "dryRun": body.get("dryRun")})
         if config.get("dryRun"):
             return DRY_RUN
+        if transfer_kind(config):
+            return WRITE
         return DDL if re.search(r"(?im)^\s*CREATE\b", config["query"]["query"]) else QUERY
     return (
         WRITE if method.endswith(("insert", "patch", "update", "delete", "setIamPolicy")) else READ
@@ -77,10 +93,11 @@ def latency(method: str, body: Json) -> float:
 
 
 class Server:
-    """Use as a context manager, and point BIGQUERY_EMULATOR_HOST at `url`."""
+    """Use as a context manager, and point BIGQUERY_ and STORAGE_EMULATOR_HOST at `url`."""
 
     def __init__(self, warehouse: Warehouse, *, timed: bool = True) -> None:
-        self.api, self.timed, self.faults = Api(warehouse), timed, Faults()
+        self.api = DataApi(warehouse, JOB_SECONDS if timed else 0)
+        self.timed, self.faults, self.uploads = timed, Faults(), Sessions()
         self.calls: Counter[str] = Counter()  # by method, plus "writes" and "throttled"
         self.before: Callable[[str, Request], None] | None = None  # given the method's name
         self._buckets: dict[object, tuple[float, float]] = {}
@@ -125,11 +142,12 @@ class Server:
         if method.startswith("jobs.") and faults.deny_jobs:
             raise ApiError(403, "accessDenied", "Access Denied: bigquery.jobs.create")
 
-    def answer(self, method: str, request: Request, wait: float) -> Json:
-        faults = self.faults
+    def answer(self, method: str, request: Request, wait: float) -> Json | Blob:
+        faults, of_storage = self.faults, method.startswith(("objects.", "buckets."))
         with self._lock:
             self.calls[method] += 1
-            if self.timed:
+            self.api.settle()
+            if self.timed and not of_storage:
                 self.spend(method, 10 if method == "tables.insert" else 100, 1)
                 if method.endswith(("patch", "update")):
                     self.spend((request.project, request.dataset, request.name), 5, 10)
@@ -140,7 +158,8 @@ class Server:
                 self.api.sql.unreachable = {name.lower() for name in faults.unreachable_locations}
                 self.api.sql.refresh()
             before = self.api.store.version
-            reply: Json = getattr(self.api, method.replace(".", "_"))(request)
+            service = self.api.storage if of_storage else self.api
+            reply = getattr(service, method.replace(".", "_"))(request)
             self.calls["writes"] += self.api.store.version != before
         if method == "datasets.list":
             items = [
@@ -168,30 +187,53 @@ class _Handler(BaseHTTPRequestHandler):
 
     def respond(self) -> None:
         owner, started, url = self.server.owner, time.monotonic(), urlsplit(self.path)
-        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        length = int(self.headers.get("Content-Length", 0))
+        if len(raw := self.rfile.read(length)) < length:
+            raise ConnectionError("The client went away.")
+        params, verb, headers = dict(parse_qsl(url.query)), self.command, {}
         try:
-            method, names = route(self.command, url.path)
+            if "upload_id" in params:
+                verb, body, media = (
+                    "POST",
+                    owner.uploads.body(params["upload_id"], self.headers),
+                    raw,
+                )
+            elif params.get("uploadType") == "multipart":
+                body, media = split_multipart(self.headers, raw)
+            else:
+                body, media = json.loads(raw or "{}"), b""
+            method, names = route(verb, url.path)
             request = Request(
-                names["project"],
+                names.get("project", ""),
                 names.get("dataset", ""),
                 names.get("name", ""),
-                dict(parse_qsl(url.query)),
+                params,
                 body,
                 self.headers.get("If-Match"),
+                media,
             )
             wait = latency(method, body)
-            status, reply = 200, owner.answer(method, request, wait)
+            if params.get("uploadType") == "resumable" and "upload_id" not in params:
+                headers["Location"] = f"{owner.url}{self.path}&upload_id={owner.uploads.open(body)}"
+                status, reply = 200, {}
+            else:
+                status, reply = 200, owner.answer(method, request, wait)
         except ApiError as error:
             details = {"reason": error.reason, "message": str(error)}
             status, wait = error.status, READ
             reply = {"error": {"code": status, "message": str(error), "errors": [details]}}
-        payload = json.dumps(reply).encode()
+        if isinstance(reply, Blob):
+            payload, headers["X-Goog-Hash"] = reply.content, f"crc32c={reply.crc32c}"
+        else:
+            payload = json.dumps(reply).encode()
         if owner.timed:
             time.sleep(max(0, started + wait + len(payload) / BYTES_PER_SECOND - time.monotonic()))
         if owner.chance(owner.faults.lost_reply_rate):
             self.close_connection = True
             return
         self.send_response(status)
+        for header in headers.items():
+            self.send_header(*header)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(payload)))
         self.end_headers()

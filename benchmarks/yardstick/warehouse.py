@@ -80,9 +80,19 @@ class Warehouse:
         # Access entries that are still listed, but no longer authorize anything.
         self._lapsed: dict[Key, set[Grantee]] = {}
         self._etags = itertools.count(1)
+        self.skew = 0  # milliseconds added to the clock, so that a test can let days pass
+        self._ticked = 0
+
+    def now(self) -> int:
+        return max(int(time.time() * 1000) + self.skew, self._ticked)
+
+    def tick(self) -> int:
+        """Return a time later than any so far, so that two writes never share a millisecond."""
+        self._ticked = self.now() + 1
+        return self._ticked
 
     def stamp(self, resource: Json) -> Json:
-        now = str(int(time.time() * 1000))
+        now = str(self.now())
         self.version += 1
         resource.setdefault("creationTime", now)
         resource.update(etag=f"e{next(self._etags)}", lastModifiedTime=now)
@@ -259,7 +269,7 @@ class Warehouse:
     def create(self, project: str, dataset: str, name: str, resource: Json) -> Json:
         """Store a new object, with its dataset's default expiry and no IAM policy."""
         if lifetime := self.dataset(project, dataset).get("defaultTableExpirationMs"):
-            resource.setdefault("expirationTime", str(int(time.time() * 1000) + int(lifetime)))
+            resource.setdefault("expirationTime", str(self.now() + int(lifetime)))
         self.policies.pop((project, dataset, name), None)
         return self.add_table(project, dataset, name, **resource)
 

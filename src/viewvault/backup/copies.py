@@ -7,13 +7,16 @@ import secrets
 from collections.abc import Iterable
 from functools import cached_property
 
+from viewvault.backup.definitions import blank_table
 from viewvault.backup.manifest import RUN, Entry, Manifest, Method, Piece, read_manifest
 from viewvault.backup.store import Saved, Store
 from viewvault.backup.tables import Table, job_name, partitioning_of
+from viewvault.definitions.files.tables import column_type
 from viewvault.definitions.model import Json
+from viewvault.definitions.resources import columns
 from viewvault.errors import ViewvaultError
 from viewvault.services.bigquery import BigQuery
-from viewvault.services.transport import side_by_side
+from viewvault.services.transport import ApiError, side_by_side
 
 _STARTED, _MANIFEST = "started", "manifest"
 _LABELS = {"made_by": "viewvault"}
@@ -32,8 +35,9 @@ class DatasetStore(Store):
         marks = (id_ for id_, table in self._listing.items() if table.get("labels") == _LABELS)
         return sorted(filter(RUN.fullmatch, (id_.removesuffix(f"__{_STARTED}") for id_ in marks)))
 
-    def holds(self, dataset: str) -> bool:
-        return self._dataset in (dataset, f"{self._bigquery.project}.{dataset}")
+    def holds(self, dataset: str, table: str) -> bool:
+        here = self._dataset in (dataset, f"{self._bigquery.project}.{dataset}")
+        return here and bool(RUN.match(table))
 
     def begin(self, run: str, location: str) -> int:
         Table(self._bigquery, self._dataset, "", location).ensure_dataset({})
@@ -45,6 +49,8 @@ class DatasetStore(Store):
     def obstacle(self, table: Table, definition: Json) -> str | None:
         if table.location.lower() != self._location.lower() and self.method == "snapshot":
             return f"it is in {table.location}, and {self._dataset} is in {self._location}"
+        if "timePartitioning" in definition and self._table("").default_lifetime():
+            return f"the default partition expiry of {self._dataset} would delete its older rows"
         return None
 
     def save(
@@ -54,10 +60,16 @@ class DatasetStore(Store):
             f"{run}__{table.dataset}__{table.id}__{secrets.token_hex(2)}"
         )
         operation = "RESTORE" if definition["type"] == "SNAPSHOT" else self.method.upper()
-        kept.copy_from(job_name(kept), table.at(moment) if moment else table, operation)
+        if moment and operation == "COPY" and partitioning_of(definition):
+            kept.copy_past(job_name(kept), table, moment)
+        else:
+            kept.copy_from(job_name(kept), table.at(moment) if moment else table, operation)
         resource = kept.stop_expiry(kept.get())
-        if partitioning_of(resource) != partitioning_of(definition):
-            raise ViewvaultError(f"BigQuery did not keep its partitioning in {kept}.")
+        if _shape(resource) != _shape(definition):
+            kept.delete()
+            raise ApiError(
+                "Its columns or its partitioning changed during the run.", 400, "invalid"
+            )
         return Saved([_piece(resource)], int(resource["numRows"]))
 
     def finish(self, manifest: Manifest) -> None:
@@ -93,7 +105,10 @@ class DatasetStore(Store):
 
     def contents(self, run: str) -> tuple[list[str], list[str], str]:
         mark, manifest = f"{run}__{_STARTED}", f"{run}__{_MANIFEST}"
-        ours = re.compile(rf"{run}__\w+__.+_[0-9a-f]{{4,16}}")
+        # The second form is that of a name too long to be kept whole.
+        ours = re.compile(
+            rf"(?={run}__)(\w+__.+__[0-9a-f]{{4}}(_past)?|.{{200}}_[0-9a-f]{{16}}(_past)?)"
+        )
         return (
             [manifest] * (manifest in self._listing),
             list(filter(ours.fullmatch, self._listing)),
@@ -105,7 +120,11 @@ class DatasetStore(Store):
 
     def fill(self, job: str, work: Table, entry: Entry, method: Method) -> None:
         source = self._table(entry.data[0].name)
-        work.copy_from(job, source, "RESTORE" if source.get()["type"] == "SNAPSHOT" else "COPY")
+        # A table that the job created would get its dataset's partition expiry, and lose rows.
+        if exposed := "timePartitioning" in entry.definition and work.default_lifetime() > 0:
+            work.stop_expiry(work.create(blank_table(entry.definition)))
+        operation = "RESTORE" if source.get()["type"] == "SNAPSHOT" else "COPY"
+        work.copy_from(job, source, operation, over=exposed)
 
     def _table(self, id_: str) -> Table:
         return Table(self._bigquery, self._dataset, id_, self._location)
@@ -118,6 +137,11 @@ class DatasetStore(Store):
     def _listing(self) -> dict[str, Json]:
         tables = self._bigquery.items("tables", self._dataset)
         return {table["tableReference"]["tableId"]: table for table in tables}
+
+
+def _shape(table: Json) -> object:
+    types = {path: column_type(column) for path, column in columns(table.get("schema", {}))}
+    return types, partitioning_of(table)
 
 
 def _piece(table: Json) -> Piece:

@@ -3,15 +3,15 @@
 from dataclasses import dataclass, field
 
 from viewvault.backup.definitions import has_rows
-from viewvault.backup.manifest import Entry, Manifest, new_run, series_of
+from viewvault.backup.manifest import RESTORING, Entry, Manifest, new_run, run_of, series_of
 from viewvault.backup.store import Saved, Store
 from viewvault.backup.tables import Table
 from viewvault.definitions.inventory import Inventory
 from viewvault.definitions.model import Json
-from viewvault.errors import InputError, ViewvaultError
-from viewvault.names import Name, Selection, Space
+from viewvault.errors import InputError, RefusedError, ViewvaultError
+from viewvault.names import Name, Selection, Space, matches
 from viewvault.services.bigquery import BigQuery
-from viewvault.services.jobs import JOBS_AT_ONCE
+from viewvault.services.jobs import JOBS_AT_ONCE, is_refusal
 from viewvault.services.transport import ApiError, side_by_side
 
 _KINDS = "TABLE", "SNAPSHOT", "CLONE", "VIEW", "MATERIALIZED_VIEW", "EXTERNAL"
@@ -34,7 +34,8 @@ def create_backup(
         Table(bigquery, dataset, id_, inventory.locations[dataset])
         for (dataset, _), listing in sorted(inventory.listings.items())
         for id_ in sorted(listing)
-        if Name(dataset, id_, Space.VIEW) in selection and not store.holds(dataset)
+        if Name(dataset, id_, Space.VIEW) in selection
+        and not (store.holds(dataset, id_) or id_.startswith(RESTORING))
     ]
     source = " ".join(
         [*selection.names, *selection.datasets, *(f"-{g}" for g in selection.exclude)]
@@ -56,6 +57,14 @@ def create_backup(
     manifest.gaps = {
         f"listing {i}": str(problem) for i, problem in enumerate(inventory.problems, 1)
     }
+    found = inventory.names() | {
+        Name(d, id_) for (d, _), ids in inventory.listings.items() for id_ in ids
+    }
+    for glob in selection.names:
+        if selection.reaches(glob.partition(".")[0]) and not any(
+            matches(n, (glob,)) for n in found
+        ):
+            manifest.gaps[glob] = "nothing matches it, or you may not list it. Check the name."
     created = Created(
         store.name_of(run), manifest, notes=[n for n in inventory.notes if "its kind" not in n]
     )
@@ -76,10 +85,12 @@ def create_backup(
         else:
             created.notes += [f"{entry.name}: {note}." for note in entry.notes]
     manifest.entries.sort(key=lambda entry: entry.name)
+    reused = [entry for entry in manifest.entries if entry.data and run_of(entry.data[0]) != run]
+    created.reused = [entry.name for entry in reused]
+    # They were whole when the run began, which may be hours ago.
+    for name, fault in store.damage(reused).items():
+        manifest.gaps[name] = f"{fault}, and this backup reuses it. Run again."
     manifest.gaps = dict(sorted(manifest.gaps.items()))
-    created.reused = [
-        e.name for e in manifest.entries if e.data and not e.data[0].name.startswith(run)
-    ]
     store.finish(manifest)
     return created
 
@@ -112,7 +123,8 @@ class _Saver:
         if int(definition["lastModifiedTime"]) <= self._moment and not streaming:
             earlier = self._earlier.get(entry.name)
             entry.reusable = True
-            if earlier and _version(earlier.definition) == _version(definition):
+            same = earlier and _version(earlier.definition) == _version(definition)
+            if earlier and same and _has_no_policies(table):
                 return Saved(earlier.data, earlier.rows or 0, earlier.converted)
             saved = store.save(self._run, table, definition, None, quiet=True)
             if _version(table.get()) == _version(definition):
@@ -123,9 +135,12 @@ class _Saver:
         try:
             saved = store.save(self._run, table, definition, self._moment, quiet=False)
         except ApiError as error:
+            if not is_refusal(error):
+                raise
             entry.at_moment, entry.definition = False, table.get()
             entry.notes.append(f"it is from later than the rest: {str(error).rstrip('.')}")
             saved = store.save(self._run, table, entry.definition, None, quiet=False)
+        streaming = streaming or "streamingBuffer" in entry.definition
         if streaming and not saved.converted:  # only a query reads the buffer
             entry.notes.append(_STREAMING)
         return saved
@@ -136,16 +151,20 @@ def _intact_entries(store: Store, manifest: Manifest) -> dict[str, Entry]:
     for run in reversed(store.runs()):
         try:
             last = series_of(run) == series_of(manifest.run) and store.manifest(run)
-        except InputError:
+        except (InputError, RefusedError):
             continue
         if last and (last.project, last.method) == (manifest.project, manifest.method):
-            faults = store.faults([piece for entry in last.entries for piece in entry.data])
-            return {
-                entry.name: entry
-                for entry in last.entries
-                if entry.reusable and not any(piece.name in faults for piece in entry.data)
-            }
+            damaged = store.damage(last.entries)
+            return {e.name: e for e in last.entries if e.reusable and e.name not in damaged}
     return {}
+
+
+def _has_no_policies(table: Table) -> bool:
+    """A copy carries the row access policies, which can change while the table's time does not."""
+    try:
+        return not table.has_row_policies()
+    except ApiError:
+        return False
 
 
 def _version(table: Json) -> list[object]:

@@ -14,6 +14,7 @@ VERSION = 1
 Method = Literal["avro", "parquet", "snapshot", "copy"]
 # The time, then four digits that all runs of one source share, then four that are this run's own.
 RUN = re.compile(r"\d{8}T\d{6}Z_[0-9a-f]{8}")
+RESTORING = "viewvault_restoring_"  # starts the name of each table that a restore works in
 
 
 class Piece(BaseModel):
@@ -78,6 +79,12 @@ def read_manifest(content: bytes, backup: str) -> Manifest:
 def new_run(project: str, source: str, method: Method) -> str:
     series = hashlib.sha256(f"{project} {source} {method}".encode()).hexdigest()[:4]
     return f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}_{series}{secrets.token_hex(2)}"
+
+
+def run_of(piece: Piece) -> str:
+    """The run that wrote it."""
+    match = RUN.match(piece.name)
+    return match[0] if match else ""
 
 
 def series_of(run: str) -> str:

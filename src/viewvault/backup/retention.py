@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from viewvault.backup.manifest import Manifest, start_of
+from viewvault.backup.manifest import Manifest, run_of, series_of, start_of
 from viewvault.backup.store import Store
 from viewvault.errors import InputError, RefusedError, ViewvaultError
 from viewvault.services.transport import side_by_side
@@ -18,12 +18,17 @@ class Run(NamedTuple):
     id: str
     manifest: Manifest | None
     unreadable: ViewvaultError | None = None
+    lends: bool = False  # other backups use what it wrote
 
     @property
     def status(self) -> str:
         if self.manifest:
             return "partial" if self.manifest.gaps else "complete"
-        return "unreadable" if self.unreadable else "unfinished"
+        return "unreadable" if self.unreadable else "pruned" if self.lends else "unfinished"
+
+    @property
+    def time(self) -> datetime:
+        return self.manifest.time if self.manifest else start_of(self.id)
 
 
 class Policy(NamedTuple):
@@ -50,34 +55,34 @@ def read_runs(store: Store) -> list[Run]:
             raise found
         else:
             runs.append(Run(id_, found))
-    return sorted(runs, key=lambda run: run.manifest.time if run.manifest else start_of(run.id))
+    lenders = {run_of(piece) for run in runs if run.manifest for piece in run.manifest.pieces}
+    return sorted((run._replace(lends=run.id in lenders) for run in runs), key=lambda run: run.time)
 
 
 def plan_pruning(store: Store, policy: Policy, now: datetime) -> Pruning:
     runs, plan = read_runs(store), Pruning()
     if unreadable := next((run.unreadable for run in runs if run.unreadable), None):
         raise RefusedError(f"Nothing was pruned, as one backup's files are not known. {unreadable}")
-    series = defaultdict(list)
-    for run in reversed(runs):
-        if run.manifest:
-            series[run.manifest.project, run.manifest.source, run.manifest.method].append(
-                run.manifest
-            )
-    for manifests in series.values():
-        plan.keep |= _kept(store, manifests, policy)
-    used = {
-        p.name for run in runs if run.manifest and run.id in plan.keep for p in run.manifest.pieces
-    }
+    manifests = {run.id: run.manifest for run in reversed(runs) if run.manifest}
+    faults = store.faults([piece for manifest in manifests.values() for piece in manifest.pieces])
+    series: dict[object, dict[str, Manifest]] = defaultdict(dict)
+    for id_, manifest in manifests.items():
+        series[manifest.project, manifest.source, manifest.method][id_] = manifest
+    for backups in series.values():
+        plan.keep |= _kept(backups, faults, policy)
+    for run in runs:
+        if run.status == "unfinished" and now - run.time < _ABANDONED_AFTER:
+            plan.keep[run.id] = "may still be running"
+            earlier = (i for i in manifests if series_of(i) == series_of(run.id) and i < run.id)
+            if last := max(earlier, default=None):
+                plan.keep.setdefault(last, "a running backup may reuse its files")
+    used = {p.name for id_ in plan.keep.keys() & manifests for p in manifests[id_].pieces}
     for run in runs:
         if run.id in plan.keep:
             continue
-        manifest, pieces, mark = store.contents(run.id)
-        emptied = any(name in used for name in pieces)
-        if not (run.manifest or emptied) and now - start_of(run.id) < _ABANDONED_AFTER:
-            plan.keep[run.id] = "may still be running"
-            continue
+        manifest_files, pieces, mark = store.contents(run.id)
         unused = [name for name in pieces if name not in used]
-        names = manifest, unused, [mark] if mark and not emptied else []
+        names = manifest_files, unused, [mark] if mark and unused == pieces else []
         plan.remove += [run.id] * any(names)
         for stage, more in zip(plan.stages, names, strict=True):
             stage += more
@@ -94,19 +99,25 @@ def prune(store: Store, plan: Pruning) -> list[ViewvaultError]:
     return []
 
 
-def _kept(store: Store, manifests: list[Manifest], policy: Policy) -> dict[str, str]:
-    """Of one source's backups, newest first: the last of each of so many days, weeks and months."""
+def _kept(backups: dict[str, Manifest], faults: dict[str, str], policy: Policy) -> dict[str, str]:
+    """Of one source's backups, newest first: the best of each of so many days, weeks and months."""
+    good = {
+        run
+        for run, manifest in backups.items()
+        if not manifest.gaps and not any(piece.name in faults for piece in manifest.pieces)
+    }
     keep: dict[str, str] = {}
-    complete = [manifest for manifest in manifests if not manifest.gaps]
-    good = next((manifest for manifest in complete if not store.faults(manifest.pieces)), None)
-    for manifest in manifests[: manifests.index(good) if good else None]:
-        keep[manifest.run] = "newer than any good backup"
-    if good:
-        keep[good.run] = "the newest good backup"
+    for run in backups:
+        keep[run] = "the newest good backup" if run in good else "newer than any good backup"
+        if run in good:
+            break
     for word, count, period in zip(policy._fields, policy, ("%F", "%G-%V", "%Y-%m"), strict=True):
-        latest: dict[str, str] = {}
-        for manifest in complete:
-            latest.setdefault(manifest.time.strftime(period), manifest.run)
-        for run in list(latest.values())[:count]:
-            keep.setdefault(run, word)
+        periods = defaultdict(list)
+        for run, manifest in backups.items():
+            periods[manifest.time.strftime(period)].append(run)
+        # A flawed backup is kept where its period has no other, but takes no good one's place.
+        for runs in periods.values():
+            if count > 0:
+                keep.setdefault(best := max(runs, key=good.__contains__), word)
+                count -= best in good
     return keep

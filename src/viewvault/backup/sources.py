@@ -1,19 +1,23 @@
 """What a restore reads from: one of our backups, another tool's, or a table's own past."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 
+from viewvault.backup.definitions import has_rows
 from viewvault.backup.files import FileStore
 from viewvault.backup.manifest import Entry, Manifest
 from viewvault.backup.retention import read_runs
 from viewvault.backup.store import Place, open_place
-from viewvault.backup.tables import Table
+from viewvault.backup.tables import Table, expiry_of, partitioning_of
 from viewvault.errors import InputError, RefusedError
 from viewvault.moments import EXAMPLE, read_moment
 from viewvault.names import Name, Selection, Space, matches
 from viewvault.services.bigquery import BigQuery
+from viewvault.services.jobs import is_refusal
+from viewvault.services.transport import ApiError
 
 
 @dataclass
@@ -23,10 +27,11 @@ class Source:
     entries: list[Entry]
     fill: Callable[[str, Table, Entry], None]
     faults: dict[str, str] = field(default_factory=dict)  # by entry
+    notes: list[str] = field(default_factory=list)
 
 
 def find_manifest(place: Place) -> Manifest:
-    """A target with no run's name stands for its newest complete backup."""
+    """A target with no run's name stands for its newest finished backup."""
     store = place.store
     if place.run:
         if manifest := store.manifest(place.run):
@@ -35,13 +40,17 @@ def find_manifest(place: Place) -> Manifest:
             f"{store.name_of(place.run)} has no manifest: it never finished, or was pruned. "
             f"Choose another from `viewvault backup list {store.address}`."
         )
-    complete = [run.manifest for run in read_runs(store) if run.manifest and not run.manifest.gaps]
-    if len({manifest.source for manifest in complete}) > 1:
-        raise InputError(
-            f"{store.address} holds backups of several sources. "
-            f"Name one from `viewvault backup list {store.address}`."
+    see = f"`viewvault backup list {store.address}`"
+    runs = [run for run in read_runs(store) if run.manifest or run.unreadable]
+    if len({(run.manifest.project, run.manifest.source) for run in runs if run.manifest}) > 1:
+        raise InputError(f"{store.address} holds backups of several sources. Name one from {see}.")
+    if runs and runs[-1].status != "complete":
+        # The last complete one may be months old, so the choice is not ours to make.
+        raise RefusedError(
+            f"The newest backup, {store.name_of(runs[-1].id)}, is {runs[-1].status}. "
+            f"Name it, or another from {see}."
         )
-    found = complete[-1] if complete else isinstance(store, FileStore) and store.foreign_backup()
+    found = runs[-1].manifest if runs else isinstance(store, FileStore) and store.foreign_backup()
     if not found:
         raise InputError(f"There is no complete backup in {store.address}. Check the address.")
     return found
@@ -51,26 +60,47 @@ def from_backup(bigquery: BigQuery, address: str, selection: Selection) -> Sourc
     place = open_place(address, bigquery)
     store, manifest = place.store, find_manifest(place)
     name = store.name_of(manifest.run).rstrip("/")
-    # A bare word may be a table's name as well as a dataset's.
-    globs = [".".join(place.inside)] if place.inside else selection.names
-    patterns = {glob: (glob,) if "." in glob else (glob, f"*.{glob}") for glob in globs}
-    wanted = Selection(sum(patterns.values(), ()), selection.datasets, selection.exclude)
+    held = [_name(entry.name) for entry in manifest.entries]
+    if twice := [str(one) for one, count in Counter(held).items() if count > 1]:
+        raise InputError(f"{name} holds {twice[0]} more than once. Give one backup's folder.")
+    known = [*held, *map(_name, manifest.gaps)]
+    globs = [".".join(place.inside)] if place.inside else []
+    if selection.names:
+        globs = [
+            f"{place.inside[0]}.{g}" if place.inside and "." not in g else g
+            for g in selection.names
+        ]
+    elif len(place.inside) == 1:
+        globs = [f"{place.inside[0]}.*"]
+    globs = [_qualified(glob, known) for glob in globs]
+    exclude = tuple(_qualified(glob, known) for glob in selection.exclude)
+    wanted = Selection(tuple(globs), selection.datasets, exclude)
     entries = [entry for entry in manifest.entries if _name(entry.name) in wanted]
     for gap, why in manifest.gaps.items():
-        if _name(gap) in wanted and gap not in globs:
+        if _name(gap) in wanted and not (gap in globs and _name(gap) in held):
             raise RefusedError(
                 f"{name} is partial: {gap}: {why}\nName the tables to restore, or --exclude it."
             )
-    for glob, pattern in patterns.items() or [("*", ("*",))]:
-        if not any(matches(_name(entry.name), pattern) for entry in entries):
+    for glob in globs or ["*"]:
+        if not any(matches(_name(entry.name), (glob,)) for entry in entries):
             raise InputError(f"Nothing in {name} matches {glob!r}. Give TABLE or DATASET.TABLE.")
-    damaged = (
-        store.faults([piece for entry in entries for piece in entry.data]) if manifest.run else {}
-    )
-    faults = {
-        e.name: f"{p.name} {damaged[p.name]}" for e in entries for p in e.data if p.name in damaged
-    }
-    return Source(name, manifest, entries, partial(store.fill, method=manifest.method), faults)
+    # viewvault.yml can narrow the selection too, unseen.
+    left = sum(one not in wanted for one in held if not globs or matches(one, tuple(globs)))
+    notes = [f"--dataset or --exclude left out {left} of the backup's objects."] if left else []
+    faults = store.damage(entries) if manifest.run else {}
+    fill = partial(store.fill, method=manifest.method)
+    return Source(name, manifest, entries, fill, faults, notes)
+
+
+def _qualified(glob: str, names: list[Name]) -> str:
+    """A bare word may be a table's name as well as a dataset's."""
+    datasets, tables = ({n for n in names if matches(n, (g,))} for g in (glob, f"*.{glob}"))
+    if "." in glob or datasets == tables or not tables:
+        return glob
+    if datasets:
+        raise InputError(f"{glob} names a dataset and a table. Give '{glob}.*' or DATASET.{glob}.")
+    exact = len(tables) == 1 and not set(glob) & set("*?[")
+    return str(*tables) if exact else f"*.{glob}"
 
 
 def from_time_travel(bigquery: BigQuery, name: str, when: str) -> Source:
@@ -85,10 +115,16 @@ def from_time_travel(bigquery: BigQuery, name: str, when: str) -> Source:
         raise InputError(
             f"--as-of {when}: that is in the future. Give the time of day too, in UTC."
         )
-    home, millis = bigquery.call("datasets.get", dataset), int(moment.timestamp() * 1000)
+    if not (home := bigquery.find("datasets.get", dataset)):
+        raise InputError(
+            f"There is no dataset {dataset}. If it was dropped, run UNDROP SCHEMA on it first."
+        )
+    millis = int(moment.timestamp() * 1000)
     table = Table(bigquery, dataset, id_, home["location"])
     # BigQuery keeps old rows, but no old metadata: today's will have to do, less the schema.
     today = {key: value for key, value in (table.find() or {}).items() if key != "schema"}
+    if not has_rows(today):
+        raise InputError(f"{name} has no rows of its own. For a view, use `viewvault restore`.")
     notes = (
         [] if today else ["it was dropped, so its description, labels and partitioning are gone"]
     )
@@ -99,12 +135,28 @@ def from_time_travel(bigquery: BigQuery, name: str, when: str) -> Source:
     manifest = Manifest(
         run="", project=project or bigquery.project, source=name, method="copy", moment=millis
     )
-    return Source(
-        f"{name}@{millis}",
-        manifest,
-        [entry],
-        lambda job, work, _: work.copy_from(job, table.at(millis)),
-    )
+    return Source(f"{name}@{millis}", manifest, [entry], partial(_travel, table, millis))
+
+
+def _travel(table: Table, moment: int, job: str, work: Table, entry: Entry) -> None:
+    today = entry.definition
+    # No count of the old rows is known, so no check would show that some had expired.
+    default = "timePartitioning" in today and work.default_lifetime()
+    if default and default < float(expiry_of(today).get("partitions", "inf")):
+        raise RefusedError(
+            f"the default partition expiry of {work.dataset} would delete its older rows. "
+            "Restore it to another dataset."
+        )
+    if partitioning_of(today):
+        try:
+            return work.copy_past(f"{job}_kept", table, moment)
+        except ApiError as error:
+            if not is_refusal(error):
+                raise
+            entry.notes.append(f"it is not partitioned, as no snapshot could be taken: {error}")
+        for key in "timePartitioning", "rangePartitioning", "requirePartitionFilter":
+            today.pop(key, None)
+    return work.copy_from(job, table.at(moment))
 
 
 def _name(text: str) -> Name:

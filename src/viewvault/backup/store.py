@@ -31,8 +31,8 @@ class Store(ABC):
     def name_of(self, run: str) -> str:
         return f"{self.address}/{run}"
 
-    def holds(self, dataset: str) -> bool:
-        """Is this the dataset that the backups go to? It is not itself backed up."""
+    def holds(self, dataset: str, table: str) -> bool:
+        """Is this table part of a backup here? It is not itself backed up."""
         return False
 
     @abstractmethod
@@ -84,6 +84,16 @@ class Store(ABC):
             piece.name: "was altered" if piece.name in found else "is missing"
             for piece in pieces
             if found.get(piece.name) != piece
+        }
+
+    def damage(self, entries: list[Entry]) -> dict[str, str]:
+        """Say what is wrong with the data of each entry that could not be restored."""
+        faults = self.faults([piece for entry in entries for piece in entry.data])
+        return {
+            entry.name: f"{piece.name} {faults[piece.name]}"
+            for entry in entries
+            for piece in entry.data
+            if piece.name in faults
         }
 
 

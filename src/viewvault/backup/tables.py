@@ -64,13 +64,18 @@ class Table:
         if not self.bigquery.find("datasets.get", self.dataset):
             self.bigquery.ensure("datasets", [self.dataset], settings | {"location": self.location})
 
+    def default_lifetime(self) -> int:
+        """The milliseconds that its dataset gives a new table's partitions; 0 is for ever."""
+        dataset = self.bigquery.call("datasets.get", self.dataset)
+        return int(dataset.get("defaultPartitionExpirationMs", 0))
+
     def has_row_policies(self) -> bool:
         reply = self.bigquery.call("rowAccessPolicies.list", self.dataset, self.id)
         return bool(reply.get("rowAccessPolicies"))
 
     def stop_expiry(self, resource: Json) -> Json:
         """Take away what the dataset's defaults or the source gave it."""
-        patch = expiry_patch(dict.fromkeys(expiry_of(resource)))
+        patch = expiry_patch(dict.fromkeys(expiry_of(resource)), resource)
         return self.patch(patch) if patch else resource
 
     def run(self, job: str, data: IO[bytes] | None = None, **configuration: Json) -> Json:
@@ -85,7 +90,7 @@ class Table:
     def copy_from(
         self, job: str, source: "Table", operation: str = "COPY", *, over: bool = False
     ) -> None:
-        self.run(
+        source.run(  # a copy between regions runs where its source is
             job,
             copy={
                 "sourceTables": [source.reference],
@@ -94,6 +99,15 @@ class Table:
                 "writeDisposition": "WRITE_TRUNCATE" if over else "WRITE_EMPTY",
             },
         )
+
+    def copy_past(self, job: str, source: "Table", moment: int) -> None:
+        """A plain copy of a table's past drops its partitioning. One by a snapshot does not."""
+        step = self.beside(f"{self.id}_past")
+        try:
+            step.copy_from(f"{job}_past", source.at(moment), "SNAPSHOT")
+            self.copy_from(job, step, "RESTORE")
+        finally:
+            step.delete()
 
 
 def job_name(*parts: object) -> str:
@@ -108,13 +122,13 @@ def expiry_of(table: Json) -> Json:
     return {key: value for key, value in found.items() if value}
 
 
-def expiry_patch(expiry: Json) -> Json:
+def expiry_patch(expiry: Json, table: Json | None = None) -> Json:
+    """The API calls a partitioning's type required, so the `table`'s own is sent along."""
     patch = {"expirationTime": expiry["table"]} if "table" in expiry else {}
-    return patch | (
-        {"timePartitioning": {"expirationMs": expiry["partitions"]}}
-        if "partitions" in expiry
-        else {}
-    )
+    if "partitions" in expiry:
+        times = (table or {}).get("timePartitioning", {})
+        patch["timePartitioning"] = times | {"expirationMs": expiry["partitions"]}
+    return patch
 
 
 def partitioning_of(table: Json) -> object:

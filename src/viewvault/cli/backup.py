@@ -169,6 +169,7 @@ def list_(settings: Settings, target: str) -> None:
             "rows": run.manifest and sum(entry.rows or 0 for entry in run.manifest.entries),
         }
         for run in read_runs(store)
+        if run.status != "pruned"
     ]
     complete = [row["backup"] for row in rows if row["status"] == "complete"]
     actions.set_outputs({"backup": complete[-1] if complete else None})

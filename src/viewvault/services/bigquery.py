@@ -127,9 +127,10 @@ class BigQuery:
     def pages(self, method: str, *path: str, **parameters: Any) -> Iterator[Json]:
         while True:
             yield (page := self.call(method, *path, maxResults=1000, **parameters))
-            if not page.get("nextPageToken"):
+            # tabledata.list has its own word for it.
+            if not (token := page.get("nextPageToken") or page.get("pageToken")):
                 return
-            parameters["pageToken"] = page["nextPageToken"]
+            parameters["pageToken"] = token
 
     def items(self, collection: str, dataset: str) -> list[Json]:
         pages = self.pages(f"{collection}.list", dataset)

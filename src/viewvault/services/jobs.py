@@ -1,15 +1,19 @@
 """Runs a BigQuery job under an id of our choosing, so that trying again never runs it twice."""
 
 import itertools
+import threading
 import time
+from contextlib import nullcontext
 from typing import IO
 
 from viewvault.services.bigquery import BigQuery, Json
-from viewvault.services.transport import ApiError
+from viewvault.services.transport import WORKERS, ApiError
 
+JOBS_AT_ONCE = 2 * WORKERS  # the size of the connection pool
 # BigQuery runs at most 100 snapshot jobs of a project at a time.
-JOBS_AT_ONCE = 90
+_SNAPSHOTS = threading.Semaphore(90)
 _TRIES = 4
+_FIRST_PAUSE = 0.1  # seconds
 _WORTH_A_NEW_JOB = (
     *("backendError", "internalError", "rateLimitExceeded"),
     *("jobBackendError", "jobInternalError", "jobRateLimitExceeded"),
@@ -20,6 +24,14 @@ def run_job(
     bigquery: BigQuery, name: str, location: str, configuration: Json, data: IO[bytes] | None = None
 ) -> Json:
     """Return the job's statistics. If a job of this name has succeeded or is running, it counts."""
+    is_snapshot = configuration.get("copy", {}).get("operationType") == "SNAPSHOT"
+    with _SNAPSHOTS if is_snapshot else nullcontext():
+        return _run(bigquery, name, location, configuration, data)
+
+
+def _run(
+    bigquery: BigQuery, name: str, location: str, configuration: Json, data: IO[bytes] | None
+) -> Json:
     failures = 0
     for attempt in itertools.count():
         reference = {
@@ -47,25 +59,31 @@ def run_job(
             problem.get("reason") not in _WORTH_A_NEW_JOB or failures == _TRIES
         ):
             break
-        time.sleep(2**failures - 1)
+        time.sleep(10 * _FIRST_PAUSE * (2**failures - 1))
     raise ApiError(f"{problem.get('message', '').rstrip('.')}.", 400, problem.get("reason", ""))
 
 
-def has_succeeded(bigquery: BigQuery, name: str, location: str) -> bool:
+def is_refusal(error: ApiError) -> bool:
+    """Did BigQuery say no to the job itself, rather than fail to run it?"""
+    return error.reason in ("invalid", "invalidQuery", "notFound", "accessDenied")
+
+
+def succeeded_at(bigquery: BigQuery, name: str, location: str) -> int | None:
+    """Wait for the job of this name, if there is one. The time is in epoch milliseconds."""
     attempt = 0
     while job := bigquery.find("jobs.get", "", f"{name}_{attempt}", location=location):
-        if "errorResult" not in _finished(bigquery, job)["status"]:
-            return True
+        if "errorResult" not in (job := _finished(bigquery, job))["status"]:
+            return int(job["statistics"]["endTime"])
         attempt += 1
-    return False
+    return None
 
 
 def _finished(bigquery: BigQuery, job: Json) -> Json:
     id_, location = (job["jobReference"][key] for key in ("jobId", "location"))
-    pause, not_found = 0.1, 0
+    pause, not_found = _FIRST_PAUSE, 0
     while job.get("status", {}).get("state") != "DONE":
         time.sleep(pause)
-        pause = min(pause * 1.3 + 0.1, 10)
+        pause = min(pause * 1.2 + _FIRST_PAUSE, 10)
         found = bigquery.find("jobs.get", "", id_, location=location)
         # Just after a 409, the job may not be found yet.
         if (not_found := not_found + (found is None)) > _TRIES:

@@ -4,7 +4,19 @@ from typing import Any
 
 import click
 
-from viewvault.cli import apply, backup, demo, doctor, export, fmt, init, output, review
+from viewvault.cli import (
+    apply,
+    backup,
+    catalog,
+    demo,
+    doctor,
+    export,
+    fmt,
+    init,
+    output,
+    review,
+    sensor,
+)
 from viewvault.errors import ViewvaultError
 
 
@@ -39,6 +51,8 @@ for _command in (
     review.review,
     fmt.fmt,
     backup.backup,
+    catalog.catalog,
+    sensor.sensor,
     init.init,
     doctor.doctor,
     demo.demo,

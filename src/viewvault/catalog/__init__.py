@@ -1,0 +1,1 @@
+"""Every table, view and routine, with its columns, sources and dependants."""

@@ -1,0 +1,65 @@
+"""Writes a catalog in the format that a file's extension names."""
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from viewvault.catalog.document import as_markdown
+from viewvault.catalog.sheets import as_csv
+from viewvault.definitions.model import Json
+from viewvault.errors import InputError, ViewvaultError
+
+EXTENSIONS = ".xlsx", ".csv", ".json", ".md", ".html"
+
+
+def check(file: Path) -> None:
+    """Object before the warehouse is read, not after."""
+    if file.suffix.lower() not in EXTENSIONS:
+        raise InputError(
+            f"{file}: its extension names no format. End it in one of {', '.join(EXTENSIONS)}."
+        )
+    if file.is_dir():
+        raise InputError(f"{file} is a folder. Give --output the name of a file.")
+
+
+def render(catalog: Json, extension: str) -> bytes:
+    match extension.lower():
+        case ".xlsx":
+            from viewvault.catalog.workbook import as_workbook
+
+            return as_workbook(catalog)
+        case ".html":
+            from viewvault.catalog import page
+
+            text = page.render(catalog)
+        case ".csv":
+            text = as_csv(catalog)
+        case ".md":
+            text = as_markdown(catalog)
+        case _:
+            text = _as_json(catalog)
+    return text.encode(errors="backslashreplace")
+
+
+def save(file: Path, content: bytes) -> None:
+    """Replace the file in one step, so that nobody ever opens half a catalog."""
+    draft = file.with_name(f".viewvault-draft-{os.getpid()}")
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(content)
+        draft.replace(file)
+    except OSError as error:
+        raise ViewvaultError(
+            f"{file}: {error.strerror}. Close it if it is open, "
+            "and check its folder's permissions and the free disk space."
+        ) from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _as_json(catalog: Json) -> str:
+    """A line an object: git's diffs stay readable, and it is far quicker than indenting."""
+    objects = ",\n".join(json.dumps(one, ensure_ascii=False) for one in catalog["objects"])
+    return f'{{"project": {json.dumps(catalog["project"])}, "objects": [\n{objects}\n]}}\n'

@@ -1,0 +1,64 @@
+"""Traces many objects, on all cores when that is quicker."""
+
+import importlib
+import pickle
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from contextlib import suppress
+from functools import lru_cache, partial
+from multiprocessing import get_context
+from pathlib import Path
+
+from viewvault.lineage.tracer import Traced, Tracer
+from viewvault.names import Name
+from viewvault.progress import track
+from viewvault.sql.layout.batch import _cores, _follow_parent
+
+# A worker takes about as long to start as to trace this many objects.
+WORTH_A_WORKER = 150
+_BATCH_SIZE = 25
+_MOST_WORKERS = 16  # each holds a copy of every definition
+_LABEL = "Tracing columns"
+# Some sandboxes have no processes or semaphores to give, and a worker may be killed.
+_NO_WORKERS = OSError, NotImplementedError, BrokenExecutor
+
+
+class Workers:
+    """They start at once, so as to be ready by the time that BigQuery has answered."""
+
+    def __init__(self, objects: int) -> None:
+        self._pool: ProcessPoolExecutor | None = None
+        if (count := min(_cores(), objects // WORTH_A_WORKER, _MOST_WORKERS)) > 1:
+            with suppress(*_NO_WORKERS):
+                # Forking would copy locks that other threads hold.
+                self._pool = ProcessPoolExecutor(count, get_context("spawn"), _follow_parent)
+                for _ in range(count):
+                    self._pool.submit(_warm_up)
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown(wait=False, cancel_futures=True)
+
+    def trace(self, tracer: Tracer, names: Sequence[Name]) -> dict[Name, Traced]:
+        if self._pool and len(names) >= WORTH_A_WORKER:
+            with suppress(*_NO_WORKERS), tempfile.TemporaryDirectory() as folder:
+                # By way of a file, so that each worker gets it once, and not with every batch.
+                (file := Path(folder, "tracer")).write_bytes(pickle.dumps(tracer))
+                results = self._pool.map(partial(_trace, file), names, chunksize=_BATCH_SIZE)
+                return dict(zip(names, track(results, len(names), _LABEL), strict=True))
+        return {name: tracer.trace(name) for name in track(names, len(names), _LABEL)}
+
+
+def _warm_up() -> None:
+    importlib.import_module("viewvault.sql.columns.queries")
+
+
+@lru_cache(maxsize=1)
+def _load(file: Path) -> Tracer:
+    tracer: Tracer = pickle.loads(file.read_bytes())
+    return tracer
+
+
+def _trace(file: Path, name: Name) -> Traced:
+    return _load(file).trace(name)

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from benchmarks.yardstick import Server, Warehouse
+from tests.emulators.cloud import cloud, emulators  # noqa: F401
 from tests.site import Site
 from viewvault.services import bigquery, transport
 

@@ -6,13 +6,17 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
+from pathlib import Path
 
 from viewvault.errors import InputError, ViewvaultError
 
 
 @contextmanager
-def running_emulator(project: str) -> Iterator[str]:
-    """Yield the URL of an empty emulator, for BIGQUERY_EMULATOR_HOST."""
+def running_emulator(project: str, *repairs: Path) -> Iterator[str]:
+    """Yield the URL of an empty emulator, for BIGQUERY_EMULATOR_HOST.
+
+    `repairs` are scripts that run in its process before it serves.
+    """
     if sys.version_info[:2] != (3, 13) or not all(
         map(find_spec, ("local_bigquery", "duckdb_extensions"))
     ):
@@ -25,7 +29,7 @@ def running_emulator(project: str) -> Iterator[str]:
         tempfile.TemporaryDirectory(prefix="viewvault-emulator-") as folder,
         tempfile.TemporaryFile("w+", errors="replace") as log,
         subprocess.Popen(
-            [sys.executable, "-P", "-m", "viewvault.demo.launcher", project, folder],
+            [sys.executable, "-P", "-m", "viewvault.demo.launcher", project, folder, *repairs],
             stdin=subprocess.PIPE,  # the launcher exits when this closes, however we end
             stdout=subprocess.PIPE,
             stderr=log,

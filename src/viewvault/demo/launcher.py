@@ -1,6 +1,7 @@
 """The emulator's process. Given a project and a folder, it prints its URL once it is ready."""
 
 import os
+import runpy
 import shutil
 import socket
 import sys
@@ -42,7 +43,7 @@ def keep_duckdb_offline(folder: Path) -> None:
             import_extension(name, con=connection)
 
 
-def serve(project: str, folder: Path) -> None:
+def serve(project: str, folder: Path, *repairs: Path) -> None:
     threading.Thread(target=exit_with_parent, args=[folder], daemon=True).start()
     sys.path_hooks.insert(0, sqlglot_from_source)
     keep_duckdb_offline(folder / "extensions")
@@ -52,6 +53,8 @@ def serve(project: str, folder: Path) -> None:
     from viewvault.demo.repairs import repaired_app
 
     config = uvicorn.Config(repaired_app(project, folder / "data"), log_level="warning")
+    for script in repairs:
+        runpy.run_path(str(script))
     listener = socket.create_server(("127.0.0.1", 0))
     # Accepted connections inherit this; without it every reply waits on a delayed ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -60,4 +63,4 @@ def serve(project: str, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1], Path(sys.argv[2]))
+    serve(sys.argv[1], *map(Path, sys.argv[2:]))

@@ -1,5 +1,6 @@
 """SQL that carries through Avro and Parquet whatever those would damage, and brings it back."""
 
+import math
 import re
 from collections.abc import Callable
 
@@ -31,8 +32,11 @@ _OUT = {
     "INTERVAL": _AS_TEXT,
     **{f"RANGE<{element}>": _AS_TEXT for element in ("DATE", "DATETIME", "TIMESTAMP")},
 }
-# The documentation gives Parquet exports 32-bit floats.
-_OUT_FOR = {"avro": _OUT, "parquet": _OUT | {"FLOAT64": "FORMAT('%.17g', {0})"}}
+# The documentation gives Parquet 32-bit floats, and 76 digits where BIGNUMERIC may have 77.
+_OUT_FOR = {
+    "avro": _OUT,
+    "parquet": _OUT | {"FLOAT64": "FORMAT('%.17g', {0})", "BIGNUMERIC": _AS_TEXT},
+}
 _BACK = {
     ("STRING", "JSON"): "PARSE_JSON({0}, wide_number_mode => 'round')",
     ("BYTES", "GEOGRAPHY"): "ST_GEOGFROMWKB({0}, oriented => TRUE)",
@@ -40,6 +44,9 @@ _BACK = {
 }
 _PORTABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _LIMITS = {"maxLength", "precision", "scale"}
+_STAND_IN = re.compile(rf"viewvault_c\d+|{PARTITION_TIME}", re.IGNORECASE)
+# A job may write 4,000 partitions. The margin is for a hash's uneven shares.
+_PARTITIONS_A_JOB = 3_500
 
 
 def obstacle(table: Json) -> str | None:
@@ -51,7 +58,17 @@ def obstacle(table: Json) -> str | None:
             return f"column {path} has picoseconds, which files cannot hold"
         if "generatedColumn" in column:
             return f"column {path} is generated, and cannot be loaded"
+        if _STAND_IN.fullmatch(column["name"]):
+            return f"column {path} has a name that the files use for something else"
     return None
+
+
+def may_be_masked(table: Json) -> bool:
+    """An export holds what its caller may see, and nothing tells whether that was everything."""
+    return any(
+        column.get("policyTags", {}).get("names") or column.get("dataPolicies")
+        for _, column in columns(table.get("schema", {}))
+    )
 
 
 def needs_query(table: Json, method: Method) -> bool:
@@ -63,8 +80,10 @@ def needs_query(table: Json, method: Method) -> bool:
 
 
 def loads_directly(table: Json, method: Method) -> bool:
-    return method == "avro" and all(
-        column_type(column) in _PLAIN and not _LIMITS & column.keys()
+    return (method, _batches(table)) == ("avro", 1) and all(
+        column_type(column) in _PLAIN
+        and not _LIMITS & column.keys()
+        and _PORTABLE_NAME.fullmatch(column["name"])
         for _, column in columns(table.get("schema", {}))
     )
 
@@ -84,28 +103,45 @@ def select_out(table: Json, source: str, method: Method) -> str:
     return f"SELECT {', '.join(items)}\nFROM {source}{_every_partition(table)}"
 
 
-def insert_back(table: Json, staged: Json, destination: str, source: str) -> str:
-    """Go by the types that the load really gave, whoever wrote the files."""
+def inserts_back(table: Json, staged: Json, destination: str, source: str) -> list[str]:
+    """Go by the types that the load really gave, whoever wrote the files.
+
+    Raises ValueError if the staged columns are not the table's.
+    """
 
     def leaf(value: str, has: Json, wants: Json) -> str:
-        types = column_type(has), column_type(wants)
-        return (
-            value
-            if len(set(types)) == 1
-            else _BACK.get(types, f"CAST({{0}} AS {types[1]})").format(value)
-        )
+        old, new = column_type(has), column_type(wants)
+        template = _BACK.get((old, new), f"CAST({{0}} AS {new})")
+        return value if old == new else template.format(value)
 
     fields = table["schema"]["fields"]
     loaded = [column for column in staged["schema"]["fields"] if column["name"] != PARTITION_TIME]
-    names, items = (
-        [quoted(column["name"]) for column in fields],
-        _items("t", loaded, fields, leaf, 0),
-    )
+    if not _match(loaded, fields):
+        raise ValueError(source)
+    values = {
+        quoted(new["name"]): _value(f"t.{quoted(old['name'])}", old, new, leaf, 0)
+        for old, new in zip(loaded, fields, strict=True)
+    }
     if len(loaded) < len(staged["schema"]["fields"]):
-        names.append("_PARTITIONTIME")
-        items.append(f"CAST(t.{PARTITION_TIME} AS TIMESTAMP)")
-    select = f"SELECT {', '.join(items)}\nFROM {source} AS t"
-    return f"INSERT INTO {destination} ({', '.join(names)})\n{select}"
+        values["_PARTITIONTIME"] = f"CAST(t.{PARTITION_TIME} AS TIMESTAMP)"
+    select = f"SELECT {', '.join(values.values())}\nFROM {source} AS t"
+    insert = f"INSERT INTO {destination} ({', '.join(values)})\n{select}"
+    if (batches := _batches(table)) == 1 or not (key := values.get(_partition_column(table))):
+        return [insert]
+    hashed = f"FARM_FINGERPRINT(CAST({_partition_of(key, table)} AS STRING))"
+    return [
+        f"{insert}\nWHERE IFNULL(ABS(MOD({hashed}, {batches})), 0) = {batch}"
+        for batch in range(batches)
+    ]
+
+
+def _match(loaded: list[Json], fields: list[Json]) -> bool:
+    """Only a name that files cannot hold may differ."""
+    return len(loaded) == len(fields) and all(
+        (old["name"].lower() == new["name"].lower() or not _PORTABLE_NAME.fullmatch(new["name"]))
+        and _match(old.get("fields", []), new.get("fields", []))
+        for old, new in zip(loaded, fields, strict=True)
+    )
 
 
 Leaf = Callable[[str, Json, Json], str]
@@ -148,11 +184,35 @@ def _portable(fields: list[Json]) -> list[Json]:
     ]
 
 
+def _partitioning(table: Json) -> Json:
+    return table.get("timePartitioning") or table.get("rangePartitioning") or {}
+
+
+def _partition_column(table: Json) -> str:
+    field = _partitioning(table).get("field", "").lower()
+    names = (column["name"] for column in table["schema"]["fields"])
+    return next((quoted(name) for name in names if name.lower() == field), "_PARTITIONTIME")
+
+
+def _batches(table: Json) -> int:
+    return math.ceil(int(table.get("numPartitions", 0)) / _PARTITIONS_A_JOB) or 1
+
+
+def _partition_of(value: str, table: Json) -> str:
+    """An expression that is the same for all the rows of a partition."""
+    if bounds := _partitioning(table).get("range"):
+        start, end, step = (int(bounds[key]) for key in ("start", "end", "interval"))
+        return f"IF({value} >= {start} AND {value} < {end}, DIV({value} - ({start}), {step}), -1)"
+    unit = _partitioning(table).get("type")
+    unit = unit if unit in ("HOUR", "MONTH", "YEAR") else "DAY"
+    return f"TIMESTAMP_TRUNC(CAST({value} AS TIMESTAMP), {unit})"
+
+
 def _every_partition(table: Json) -> str:
     """A table may demand a filter on its partitions. This one lets them all through."""
-    partitioning = table.get("timePartitioning") or table.get("rangePartitioning") or {}
+    partitioning = _partitioning(table)
     if not (table.get("requirePartitionFilter") or partitioning.get("requirePartitionFilter")):
         return ""
-    column = quoted(partitioning["field"]) if "field" in partitioning else "_PARTITIONTIME"
+    column = f"t.{_partition_column(table)}"
     least = "-9223372036854775808" if "range" in partitioning else "'0001-01-01'"
     return f"\nWHERE {column} IS NULL OR {column} >= {least}"

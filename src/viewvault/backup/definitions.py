@@ -5,14 +5,7 @@ import time
 from viewvault.definitions.model import Json
 
 _DAY = 86_400_000
-_LAYOUT = (
-    "schema",
-    "rangePartitioning",
-    "clustering",
-    "defaultCollation",
-    "defaultRoundingMode",
-    "encryptionConfiguration",
-)
+_LAYOUT = "schema", "rangePartitioning", "clustering", "encryptionConfiguration"
 _DESCRIPTIVE = (
     "description",
     "friendlyName",
@@ -20,6 +13,9 @@ _DESCRIPTIVE = (
     "requirePartitionFilter",
     "tableConstraints",
     "resourceTags",
+    # Set last, or they would spread to the columns that are older than they are.
+    "defaultCollation",
+    "defaultRoundingMode",
 )
 _DATASET = (
     "description",

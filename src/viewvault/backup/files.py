@@ -7,19 +7,20 @@ from collections.abc import Iterable
 
 from viewvault.backup import conversion
 from viewvault.backup.definitions import blank_table
+from viewvault.backup.foreign import read_foreign
 from viewvault.backup.manifest import RUN, Entry, Manifest, Method, Piece, read_manifest
 from viewvault.backup.store import Saved, Store
 from viewvault.backup.tables import Table, expiry_of, expiry_patch, job_name
 from viewvault.definitions.files.paths import escape
 from viewvault.definitions.model import Json
-from viewvault.errors import InputError, ViewvaultError
+from viewvault.errors import ViewvaultError
 from viewvault.services.bigquery import BigQuery
 from viewvault.services.storage import Bucket, Object
 from viewvault.sql.literals import string
 
 _STARTED, _COMPLETE, _PARTIAL = "started.json", "manifest.json", "partial.json"
 _OURS = re.compile(r"[^/]+/[^/]+/[^/]+/(schema\.json|tbldef\.json|data_\w+\.(avro|parquet))")
-_COMPRESSION = {"avro": "DEFLATE", "parquet": "ZSTD"}
+_COMPRESSION = {"avro": "DEFLATE", "parquet": "GZIP"}  # those that EXPORT DATA has too
 _MAX_URIS = 10_000  # in one load job
 
 
@@ -55,6 +56,7 @@ class FileStore(Store):
                 f" FOR SYSTEM_TIME AS OF TIMESTAMP_MILLIS({moment})" if moment else ""
             )
             options = f"uri = {string(uri)}, format = '{format_}', compression = '{compression}'"
+            options += ", overwrite = true"  # or a retried job trips over its own files
             options += ", use_avro_logical_types = true" * (self.method == "avro")
             select = conversion.select_out(definition, source, self.method)
             counts = table.query(job, f"EXPORT DATA OPTIONS ({options}) AS\n{select}")[
@@ -78,6 +80,8 @@ class FileStore(Store):
 
     def describe(self, run: str, entry: Entry) -> list[Piece]:
         folder, table = _folder(run, entry.dataset, entry.table), entry.definition
+        if entry.data and conversion.may_be_masked(table):
+            entry.notes.append("columns that are masked for the backup's account are saved masked")
         documents = {"schema.json": table.get("schema", {}).get("fields", []), "tbldef.json": table}
         return [self._piece(self._write(folder + name, value)) for name, value in documents.items()]
 
@@ -110,71 +114,47 @@ class FileStore(Store):
         table = entry.definition
         if "partitions" in expiry_of(work.create(blank_table(table))):  # the dataset's default
             work.patch(expiry_patch({"partitions": None}))
-        if not entry.data or entry.rows == 0:
+        if not entry.data or (entry.rows == 0 and entry.documents):  # only our own count is sure
             return
-        direct = not entry.converted and conversion.loads_directly(table, method)
-        staging = work if direct else work.beside(f"{work.id}_staged")
-        uris = [f"{self.address}/{piece.name}" for piece in entry.data]
-        for start in range(0, len(uris), _MAX_URIS):
-            load: Json = {
-                "sourceUris": uris[start : start + _MAX_URIS],
-                "destinationTable": staging.reference,
-                "sourceFormat": method.upper(),
-                "writeDisposition": "WRITE_APPEND",
-                "decimalTargetTypes": ["NUMERIC", "BIGNUMERIC", "STRING"],
-            }
-            lists = {"parquetOptions": {"enableListInference": True}}
-            work.run(
-                f"{job}_{start}",
-                load=load | (lists if method == "parquet" else {"useAvroLogicalTypes": True}),
-            )
-        if not direct:
+        if not entry.converted and conversion.loads_directly(table, method):
+            self._load(job, work, entry.data, method)
+            return
+        staging = work.beside(f"{work.id}_staged")
+        try:
+            self._load(job, staging, entry.data, method)
             try:
-                sql = conversion.insert_back(table, staging.get(), work.sql, staging.sql)
-            except (ValueError, KeyError):
+                inserts = conversion.inserts_back(table, staging.get(), work.sql, staging.sql)
+            except ValueError:
                 raise ViewvaultError(
-                    "its files do not have the columns that it was saved with."
+                    "its files do not have the columns that it was saved with. Use another backup."
                 ) from None
-            work.query(f"{job}_cast", sql)
+            for batch, sql in enumerate(inserts):
+                work.query(f"{job}_cast{batch}", sql)
+        finally:
             staging.delete()
 
     def foreign_backup(self) -> Manifest | None:
-        """Read what the bigquery_backup scripts left here: the same folders, with no manifest."""
-        folders: dict[str, list[Piece]] = {}
-        for piece in map(self._piece, self._bucket.objects(self._prefix)):
-            if not RUN.search(piece.name):
-                folders.setdefault(piece.name.rpartition("/")[0], []).append(piece)
-        entries = [
-            self._foreign_entry(piece.name, pieces)
-            for pieces in folders.values()
-            for piece in pieces
-            if piece.name.rpartition("/")[2] == "tbldef.json"
-        ]
-        if not entries:
-            return None
-        project = entries[0].definition["tableReference"]["projectId"]
-        return Manifest(
-            run="", project=project, source="", method="avro", moment=0, entries=entries
+        pieces = map(self._piece, self._bucket.objects(self._prefix))
+        return read_foreign(
+            self.address,
+            [piece for piece in pieces if not RUN.search(piece.name)],
+            lambda name: self._bucket.read(self._prefix + name) or b"",
         )
 
-    def _foreign_entry(self, name: str, pieces: list[Piece]) -> Entry:
-        try:
-            table = json.loads(self._bucket.read(self._prefix + name) or b"")
-            _, dataset, id_ = (
-                table["tableReference"][f"{part}Id"] for part in ("project", "dataset", "table")
-            )
-        except (ValueError, KeyError, TypeError):
-            raise InputError(
-                f"{self.address}/{name}: it is not a table's definition. Mend or remove it."
-            ) from None
-        data = [piece for piece in pieces if piece.name.endswith(".avro")]
-        rows = int(table["numRows"]) if "numRows" in table and "view" not in table else None
-        notes = [
-            "The scripts did not save which partition each row was in."
-        ] * conversion.by_ingestion_time(table)
-        return Entry(
-            dataset=dataset, table=id_, definition=table, rows=rows, data=data, notes=notes
-        )
+    def _load(self, job: str, table: Table, data: list[Piece], method: Method) -> None:
+        load: Json = {
+            "destinationTable": table.reference,
+            "sourceFormat": method.upper(),
+            "writeDisposition": "WRITE_APPEND",
+            "decimalTargetTypes": ["NUMERIC", "BIGNUMERIC", "STRING"],
+        }
+        if method == "parquet":
+            load["parquetOptions"] = {"enableListInference": True}
+        else:
+            load["useAvroLogicalTypes"] = True
+        uris = [f"{self.address}/{piece.name}" for piece in data]
+        for start in range(0, len(uris), _MAX_URIS):
+            table.run(f"{job}_{start}", load=load | {"sourceUris": uris[start : start + _MAX_URIS]})
 
     def _write(self, name: str, value: object) -> Object:
         return self._bucket.create(self._prefix + name, json.dumps(value, indent=2).encode())

@@ -31,5 +31,10 @@ def fenced(text: str, language: str = "") -> str:
     return f"{fence}{language}\n{text}\n{fence}"
 
 
+def mermaid_label(text: str) -> str:
+    """For use between double quotes."""
+    return re.sub(r"[^\w. ]|__", lambda m: "".join(f"#{ord(c)};" for c in m[0]), text)
+
+
 def _longest_run(text: str) -> int:
     return max(map(len, re.findall("`+", text)), default=0)

@@ -46,8 +46,13 @@ class Graph:
         return self._reads[name]
 
     def readers(self, name: Name) -> set[Name]:
-        (word,) = _AFTER_DOT.findall(b"." + name.id.lower().encode())
-        return {other for other in self._mentions.get(word, ()) if name in self.reads(other)}
+        return {other for other in self.mentioning(name) if name in self.reads(other)}
+
+    def mentioning(self, name: Name) -> set[Name]:
+        """Whatever may read this, or a shard of it, found without parsing anything."""
+        start = _AFTER_DOT.findall(b"." + name.id.lower().encode())[0]
+        words = [w for w in self._mentions if w.startswith(start)] if "*" in name.id else [start]
+        return {other for word in words for other in self._mentions.get(word, ())}
 
     def upstream(self, names: Iterable[Name]) -> set[Name]:
         """These names, and all that they read, however indirectly."""

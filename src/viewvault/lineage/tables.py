@@ -1,5 +1,6 @@
 """Reads a table's columns from its schema file."""
 
+from functools import lru_cache
 from typing import Any
 
 from viewvault import yamlfile
@@ -24,14 +25,16 @@ _API_NAMES = {"FLOAT": "FLOAT64", "RECORD": "STRUCT"}
 
 def read_table(name: Name, file: File) -> Table | None:
     """Return None for a file that lists no columns."""
-    document = yamlfile.load(file.content, file.path)
-    if not document.get("columns"):
-        return None
     try:
-        row = read_from(name, _row(document["columns"]))
+        return table_of(name, yamlfile.load(file.content, file.path))
     except (SqlError, TooComplexError) as error:
         raise InputError(f"{file.path}: {error}. Correct it, or export it again.") from None
-    pseudo = {}
+
+
+def table_of(name: Name, document: dict[str, Any]) -> Table | None:
+    if not document.get("columns"):
+        return None
+    row, pseudo = read_from(name, _row(document["columns"])), {}
     if name.id.endswith("*"):
         pseudo["_TABLE_SUFFIX"] = "STRING"
     if "_PARTITION" in str(document.get("partition_by")).upper():
@@ -53,11 +56,13 @@ def _column(entry: Any) -> Column:
         raise SqlError("each column needs a `name` and a `type`", 1)
     written: str = entry["type"]
     text = _API_NAMES.get(written.upper(), written)
-    if text.upper() == "STRUCT":
-        type_ = _row(entry.get("columns", []))
-    else:
-        type_ = scalar(text) if text == "RANGE" else declared(read_type(Cursor(text)))
+    type_ = _row(entry.get("columns", [])) if text.upper() == "STRUCT" else _type(text)
     return Column(entry["name"], array(type_) if entry.get("mode") == "REPEATED" else type_)
+
+
+@lru_cache(maxsize=256)
+def _type(text: str) -> Type:
+    return scalar(text) if text == "RANGE" else declared(read_type(Cursor(text)))
 
 
 def _is_text(value: object) -> bool:

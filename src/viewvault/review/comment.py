@@ -1,13 +1,12 @@
 """A review as GitHub Markdown that fits a given size: the verdict, a table, a graph, the diffs."""
 
 import html
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from viewvault.definitions.describe import change_lines
 from viewvault.definitions.model import Json
-from viewvault.markdown import cell, code, fenced, prose
+from viewvault.markdown import cell, code, fenced, mermaid_label, prose
 from viewvault.review import wording
 
 COMMENT_BYTES, SUMMARY_BYTES = 60_000, 950_000
@@ -124,7 +123,7 @@ def _graph(report: Json) -> str:
             source, reader = (ids.setdefault(name, len(ids)) for name in edge)
             links.append(f"n{source} --> n{reader}")
     nodes = [
-        f'n{i}["{_label(name)}"]' + (f":::{classes[name]}" if name in classes else "")
+        f'n{i}["{mermaid_label(name[:80])}"]' + (f":::{classes[name]}" if name in classes else "")
         for name, i in ids.items()
     ]
     if hidden := len({name for edge in edges for name in edge} - ids.keys()):
@@ -133,10 +132,6 @@ def _graph(report: Json) -> str:
         f"classDef {name} {style}" for name, style in _STYLES.items() if name in classes.values()
     ]
     return fenced("\n  ".join(["flowchart LR", *nodes, *links, *styles]), "mermaid")
-
-
-def _label(name: str) -> str:
-    return re.sub(r"[^\w. ]|__", lambda m: "".join(f"#{ord(c)};" for c in m[0]), name[:80])
 
 
 def _place(row: Json) -> str:

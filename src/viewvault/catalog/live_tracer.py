@@ -1,0 +1,100 @@
+"""Traces objects from their REST resources.
+
+BigQuery has recorded every view's columns, so each view can be analysed without those upstream.
+"""
+
+from collections.abc import Mapping
+
+from viewvault.definitions.files.tables import column_type
+from viewvault.definitions.files.tree import Tree
+from viewvault.definitions.graph import Graph
+from viewvault.definitions.model import Fields, Json, grouped
+from viewvault.definitions.partitioning import partitioning_sql
+from viewvault.definitions.remap import Remap
+from viewvault.definitions.resources import columns, decode
+from viewvault.lineage.columns import Lineage
+from viewvault.lineage.tables import table_of
+from viewvault.lineage.tracer import Entry, Tracer
+from viewvault.names import Name, Space
+from viewvault.sql.columns.model import Analysis, Lookup, Table, TooComplexError
+from viewvault.sql.cursor import SqlError
+
+
+class LiveTracer(Tracer):
+    """A wildcard's resource has its `shards`; one that could not be read has a `problem`."""
+
+    def __init__(self, project: str, resources: Mapping[Name, Json]) -> None:
+        self._resources = resources
+        self._entries = {name: _entry(name, resource) for name, resource in resources.items()}
+        fields = {name: entry.fields for name, entry in self._entries.items()}
+        self.lineage = _Recorded(Graph(Tree("", {}, _no_file, Remap()), project, fields), resources)
+
+    def entry(self, name: Name) -> Entry:
+        return self._entries.get(name) or Entry({})
+
+    def analysis(self, name: Name) -> Analysis:
+        return self.lineage.try_out(self.entry(name).fields)
+
+    def sources(self, name: Name) -> list[Name]:
+        shards = self._resources.get(name, {}).get("shards", ())
+        return [name._replace(id=shard) for shard in shards] or super().sources(name)
+
+
+class _Recorded(Lineage):
+    def __init__(self, graph: Graph, resources: Mapping[Name, Json]) -> None:
+        super().__init__(graph)
+        self._resources = resources
+        self._tables: dict[Name, Lookup] = {}
+
+    def lookup(self, name: Name) -> Lookup:
+        if name.space is Space.ROUTINE:
+            return super().lookup(name)
+        if name not in self._tables:
+            self._tables[name] = Lookup(name, _table(name, self._resources.get(name, {})))
+        return self._tables[name]
+
+
+def _no_file(_: object) -> bytes:
+    raise LookupError("this tree has no files")
+
+
+def _entry(name: Name, resource: Json) -> Entry:
+    if name.space is Space.DATASET:
+        return Entry({"is_case_insensitive": resource.get("isCaseInsensitive", False)})
+    if problem := resource.get("problem"):
+        return Entry(_plain(resource), problem)
+    if name.space is Space.VIEW and not resource.keys() & {"view", "materializedView"}:
+        return Entry(_plain(resource))
+    try:
+        return Entry(decode(name.space, resource))
+    except (KeyError, ValueError, TypeError):
+        return Entry(_plain(resource), "BigQuery's reply holds no definition that can be read.")
+
+
+def _plain(resource: Json) -> Fields:
+    texts = {path: field.get("description") for path, field in columns(resource.get("schema", {}))}
+    fields = {
+        "type": resource.get("type", "").replace("_", " "),
+        "description": resource.get("description"),
+        **grouped("columns", texts),
+    }
+    return {k: v for k, v in fields.items() if v} | grouped("labels", resource.get("labels", {}))
+
+
+def _table(name: Name, resource: Json) -> Table | None:
+    document = {
+        "type": resource.get("type"),
+        "partition_by": partitioning_sql(resource) if "schema" in resource else None,
+        "columns": _columns(resource.get("schema", {})),
+    }
+    try:
+        return table_of(name, document)
+    except (SqlError, TooComplexError):
+        return None
+
+
+def _columns(schema: Json) -> list[Json]:
+    return [
+        field | {"type": column_type(field), "columns": _columns(field)}
+        for field in schema.get("fields", [])
+    ]

@@ -1,0 +1,147 @@
+"""Google Drive, shared drives included.
+
+Google's client builds each request, and our session sends it. The client's own transport is not
+thread-safe, cannot stream a reply, and has retries and errors of its own.
+"""
+
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import httplib2  # type: ignore[import-untyped]
+import requests
+from google.api_core.exceptions import TooManyRequests, from_http_response
+from google.auth.credentials import Credentials, Scoped
+from googleapiclient import discovery, discovery_cache, http  # type: ignore[import-untyped]
+
+from viewvault.services.transport import (
+    RETRY,
+    TIMEOUT,
+    ApiError,
+    credentials_for,
+    emulator_url,
+    explained,
+    session_for,
+)
+
+Json = dict[str, Any]
+
+FOLDER = "application/vnd.google-apps.folder"
+_EMULATOR = "DRIVE_EMULATOR_HOST"
+# The narrower `drive.file` cannot see a folder that someone has shared.
+_WRITE_SCOPE = "https://www.googleapis.com/auth/drive"
+_FIELDS = "id,name,mimeType,modifiedTime,trashed,driveId,webViewLink"
+_REMEDIES = {
+    "notFound": "Check the id, and share the folder with the account that viewvault runs as.",
+    "insufficientFilePermissions": "Make that account an editor of the folder.",
+    "insufficientParentPermissions": "Make that account an editor of the folder.",
+    "insufficientPermissions": "Sign in again, with a Drive scope among the --scopes.",
+    "storageQuotaExceeded": "A service account has no storage of its own: use a shared drive.",
+    "accessNotConfigured": "Enable the Drive API in the credentials' project.",
+}
+
+
+class File(NamedTuple):
+    id: str
+    name: str  # not unique, even in a folder, and not fit to be a path
+    mime_type: str
+    modified: str  # RFC 3339 in UTC, so it sorts
+    trashed: bool
+    drive_id: str | None  # of a shared drive
+    url: str
+
+
+class Drive:
+    def __init__(self, credentials: Credentials | None = None, *, write: bool = False) -> None:
+        emulator = emulator_url(_EMULATOR)
+        if emulator or not credentials:
+            credentials = credentials_for(_EMULATOR)
+        if write and isinstance(credentials, Scoped):
+            credentials = credentials.with_scopes([_WRITE_SCOPE])  # type: ignore[no-untyped-call]
+        self._session = session_for(credentials)
+        document = json.loads(discovery_cache.get_static_doc("drive", "v3"))
+        if emulator:  # `api_endpoint` would leave uploads on https
+            document["rootUrl"] = f"{emulator.rstrip('/')}/"
+        # Given a transport, though it is never used, the client looks up no credentials.
+        self._files = discovery.build_from_document(document, http=httplib2.Http()).files()
+
+    def get(self, id_: str) -> File:
+        request = self._files.get(fileId=id_, fields=_FIELDS, supportsAllDrives=True)
+        return _file(self._send(request).json())
+
+    def children(self, folder: File, name: str | None = None) -> Iterator[File]:
+        """What is directly in the folder and not in the trash; with `name`, only what has it."""
+        terms = [f"{_literal(folder.id)} in parents", "trashed = false"]
+        terms += [f"name = {_literal(name)}"] if name else []
+        corpus = {"corpora": "drive", "driveId": folder.drive_id} if folder.drive_id else {}
+        request = self._files.list(
+            q=" and ".join(terms),
+            fields=f"nextPageToken,incompleteSearch,files({_FIELDS})",
+            pageSize=1000,
+            supportsAllDrives=True,
+            includeItemsFromAllDrives=True,
+            **corpus,
+        )
+        while request:
+            page = self._send(request).json()
+            if page.get("incompleteSearch"):
+                raise ApiError(f"Drive listed only part of {folder.name}. Run again later.")
+            yield from map(_file, page.get("files", []))
+            request = self._files.list_next(request, page)
+
+    def create(self, folder: File, name: str, content: bytes, mime_type: str) -> File:
+        body = {"name": name, "parents": [folder.id], "mimeType": mime_type}
+        return self._upload(self._files.create, content, mime_type, body=body)
+
+    def replace(self, file: File, content: bytes) -> File:
+        """The file keeps its id, and so its links, its sharing and its earlier versions."""
+        return self._upload(self._files.update, content, file.mime_type, fileId=file.id, body={})
+
+    def _upload(self, method: Any, content: bytes, mime_type: str, **arguments: Any) -> File:
+        """An upload session makes one file, however often a lost reply has its bytes sent."""
+        media = http.MediaInMemoryUpload(content, mime_type, resumable=True)
+        start = method(media_body=media, fields=_FIELDS, supportsAllDrives=True, **arguments)
+        start.headers["X-Upload-Content-Type"] = mime_type
+        session = self._send(start).headers["Location"]
+        finish = http.HttpRequest(None, None, session, "PUT", content, {"Content-Type": mime_type})
+        return _file(self._send(finish).json())
+
+    def _send(self, request: http.HttpRequest, *, stream: bool = False) -> requests.Response:
+        def attempt() -> requests.Response:
+            reply = self._session.request(
+                request.method,
+                request.uri,
+                data=request.body,
+                headers=request.headers,
+                timeout=TIMEOUT,
+                stream=stream,
+            )
+            if reply.ok:
+                return reply
+            error = from_http_response(reply)
+            # Drive's way of saying 429.
+            raise TooManyRequests(error.message) if "userRateLimitExceeded" in reply.text else error
+
+        try:
+            with explained("Drive"):
+                reply: requests.Response = RETRY(attempt)()
+                return reply
+        except ApiError as error:
+            message = f"{error} {_REMEDIES.get(error.reason, '')}".rstrip()
+            raise ApiError(message, error.status, error.reason) from None
+
+
+def _literal(text: str) -> str:
+    return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
+
+
+def _file(resource: Json) -> File:
+    return File(
+        resource["id"],
+        resource["name"],
+        resource["mimeType"],
+        resource["modifiedTime"],
+        resource.get("trashed", False),
+        resource.get("driveId"),
+        resource.get("webViewLink", ""),
+    )

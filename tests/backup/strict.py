@@ -23,6 +23,8 @@ def estate_fixture(server, tmp_path, monkeypatch):
     monkeypatch.setenv("STORAGE_EMULATOR_HOST", server.url)
     monkeypatch.setattr(jobs, "_FIRST_PAUSE", 0.001)
     monkeypatch.setitem(storage._PATIENCE, "retry", bigquery.RETRY)
+    monkeypatch.setattr(storage, "RETRY", bigquery.RETRY)
+    (tmp_path / ".git").mkdir()  # so that no viewvault.yml further up is read
     server.api.storage.buckets["vault"] = {}
     estate.add("sales.orders", 10)
     estate.add("sales.people", 3)

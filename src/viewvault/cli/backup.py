@@ -137,6 +137,7 @@ def restore(
         if as_of
         else from_backup(bigquery, source, settings.selection(names))
     )
+    output.say(f"Restoring from {found.name}", err=True)
     restored = Restore(bigquery, found, to, replace=replace, check_rows=not skip_row_check).run()
     rows = [{"table": table, "rows": count} for table, count in sorted(restored.rows.items())]
     actions.set_outputs({"backup": found.name, "tables": len(rows), "changed": bool(rows)})
@@ -246,7 +247,9 @@ def prune(
     if acting and not yes:
         output.confirm(f"Remove {len(plan.remove)} of them?")
     problems = retention.prune(store, plan) if acting else []
-    actions.set_outputs({"changed": acting, "removed": len(plan.remove) * acting})
+    actions.set_outputs(
+        {"changed": acting, "removed": 0 if problems else len(plan.remove) * acting}
+    )
     output.finish(problems)
 
 

@@ -16,6 +16,8 @@ from viewvault.services.transport import (
 )
 
 _PATIENCE = {"retry": RETRY, "timeout": TIMEOUT}
+# Within an upload or a download, RETRY would not recognise the errors, so it goes around them.
+_ONCE = {"retry": None, "timeout": TIMEOUT}
 
 
 class Object(NamedTuple):
@@ -48,7 +50,7 @@ class Bucket:
 
     def read(self, name: str) -> bytes | None:
         with explained("Cloud Storage"), suppress(NotFound):
-            return bytes(self._bucket.blob(name).download_as_bytes(**_PATIENCE))
+            return bytes(RETRY(self._bucket.blob(name).download_as_bytes)(**_ONCE))
         return None
 
     def create(self, name: str, content: bytes) -> Object:
@@ -56,8 +58,8 @@ class Bucket:
         blob = self._bucket.blob(name)
         with explained("Cloud Storage"):
             try:
-                blob.upload_from_string(
-                    content, "application/json", if_generation_match=0, **_PATIENCE
+                RETRY(blob.upload_from_string)(
+                    content, "application/json", if_generation_match=0, **_ONCE
                 )
             except PreconditionFailed:
                 blob.reload(**_PATIENCE)

@@ -46,6 +46,12 @@ outputs:
   pull-request:
     description: The URL of the pull request, if one is open.
     value: ${{ steps.run.outputs.pull-request }}
+  backup:
+    description: The name of the table backup that was made, verified or restored.
+    value: ${{ steps.run.outputs.backup }}
+  tables:
+    description: How many tables and views were backed up, verified or restored.
+    value: ${{ steps.run.outputs.tables }}
 
 runs:
   using: composite

@@ -1,0 +1,40 @@
+# Runs a job only once every table behind a view has been loaded today.
+name: Wait for data
+
+on:
+  schedule:
+    - cron: 11 5 * * *
+  workflow_dispatch:
+
+permissions: {}
+
+jobs:
+  wait:
+    name: Wait
+    runs-on: ubuntu-latest
+    timeout-minutes: 70
+    permissions:
+      contents: read # follow views through their files
+      id-token: write # sign in to Google Cloud with no key
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+
+      - uses: google-github-actions/auth@7c6bc770dae815cd3e89ee6cdf493a5fab2cc093 # v3.0.0
+        with:
+          workload_identity_provider: ${{ vars.GCP_WORKLOAD_IDENTITY_PROVIDER }}
+          # It needs roles/bigquery.jobUser, and roles/bigquery.dataViewer on the sources.
+          service_account: ${{ vars.GCP_SENSOR_SERVICE_ACCOUNT }}
+
+      - uses: OWNER/viewvault@COMMIT # the repository and commit that you take viewvault from
+        with:
+          project: ${{ vars.GCP_PROJECT }}
+          command: sensor sales.daily_orders --timezone Europe/Paris --wait --timeout 1h
+
+  report:
+    name: Report
+    needs: wait
+    runs-on: ubuntu-latest
+    steps:
+      - run: echo "Every source is fresh. Put your own steps here."

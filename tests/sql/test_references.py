@@ -1,6 +1,6 @@
 import pytest
 
-from viewvault.sql.references import references
+from viewvault.sql.references import references, scan
 
 
 def found(sql, **options):
@@ -53,3 +53,25 @@ def test_references(sql, expected):
 def test_legacy_brackets():
     sql = "select 1 from [p-1:d.a], table_date_range([d.b_], now(), now())"
     assert found(sql, legacy=True) == "p-1/d/a d/b_"
+
+
+@pytest.mark.parametrize(
+    ("sql", "unplaced"),
+    [
+        ("with a as (select 1), `b` as (select 1 from a) select 1 from b, c", ["c"]),
+        ("with t as (select 1 from t) select 1 from t", ["t"]),
+        ("with recursive t as (select 1 union all select 1 from t) select 1 from t", []),
+        ("create temp table x as select 1; select 1 from x, x.items", []),
+        ("select (select 1 from t.a.b.c) from d.t t", []),
+        ("select 1 from a.b.c.d", ["a.b.c.d"]),
+        ("select 1 from {{ ref('t') }} join d.t_{{ ds }}", ["{", "d.t_"]),
+        ("select copy c from d.t; raise using message = 'x'", []),
+    ],
+)
+def test_what_cannot_be_placed_is_kept(sql, unplaced):
+    assert [path.text for path in scan(sql).unplaced] == unplaced
+
+
+def test_table_functions_that_are_given_no_table_are_opaque():
+    found = scan("select 1 from external_query('c', 'q'), appends(table d.t), d.f(1), unnest(x)")
+    assert [path.text for path in found.opaque] == ["external_query"]

@@ -21,6 +21,7 @@ _ENDS_FROM = frozenset(
 )
 _BEFORE_TARGET = frozenset(["INSERT", "INTO", "UPDATE", "DELETE", "MERGE", "TABLE", "VIEW"])
 _BEFORE_SOURCE = frozenset(["USING", "CLONE", "COPY"])
+_OPENS_SOURCE = frozenset(["(", "UNNEST", "SELECT", "WITH", "FROM", "LATERAL"])
 
 
 class Reference(NamedTuple):
@@ -32,11 +33,18 @@ class Reference(NamedTuple):
     takes_alias: bool = False  # it stands where one could follow, and none does
 
 
+class Scan(NamedTuple):
+    references: list[Reference]
+    unplaced: list[Path]  # what stands for a table, and is no CTE, alias or name with a dataset
+    opaque: list[Path]  # table functions, such as EXTERNAL_QUERY, that are given no table
+
+
 @dataclass
 class _Scope:
     outer: "_Scope | None"  # the query whose aliases this one can see
     opener: str = ""  # the word before its bracket
     aliases: set[str] = field(default_factory=set)
+    cte: str = ""  # the name that its closing bracket defines
     in_from: bool = False
     expects: Role | None = None  # what a name would be if one came next
 
@@ -48,6 +56,11 @@ class _Scope:
 
 
 def references(sql: str, *, legacy: bool = False) -> list[Reference]:
+    return scan(sql, legacy=legacy).references
+
+
+def scan(sql: str, *, legacy: bool = False) -> Scan:
+    """The references, and whatever else is read, for callers that must not miss a source."""
     return _Scanner(sql, legacy).scan()
 
 
@@ -58,17 +71,28 @@ class _Scanner:
         self.words = [token.text.upper() for token in self.tokens] + ["", ""]
         self.scopes = [_Scope(None)]
         self.found: list[tuple[Reference, _Scope]] = []
+        self.unplaced: list[tuple[Path, _Scope]] = []
+        self.opaque: list[Path] = []
+        self.local: set[str] = set()  # CTEs, and tables that a script makes without a dataset
+        self.recursive = "RECURSIVE" in self.words
 
-    def scan(self) -> list[Reference]:
+    def scan(self) -> Scan:
         i = 0
         while i < len(self.tokens):
             i += self._step(i)
         # Only now are the aliases known that a subquery in a select list can see.
-        return [
+        found = [
             reference
             for reference, scope in self.found
             if reference.role != "source" or not scope.inherits(_root(reference.path))
         ]
+        later = self.local if self.recursive else set()
+        unplaced = [
+            path
+            for path, scope in self.unplaced
+            if not scope.inherits(_root(path)) and path.text.upper() not in later
+        ]
+        return Scan(found, unplaced, self.opaque)
 
     def _step(self, i: int) -> int:
         """Deal with the token at `i`, and return how many tokens that took."""
@@ -81,6 +105,8 @@ class _Scanner:
         continued = self.words[i + 1] in (".", "-") and word != "SELECT"  # as in new-site.d.t
         if expected and named and (word not in RESERVED or continued):
             return self._table(i, expected)
+        if expected == "source" and self.words[i - 1] in ("FROM", "JOIN", ","):
+            self._no_name(i)
         if dotted and word not in RESERVED:
             return self._call(i)
         if word in ("(", "[", "{"):
@@ -91,16 +117,24 @@ class _Scanner:
             self._keyword(i, expected)
         return 1
 
+    def _no_name(self, i: int) -> None:
+        word, path = self.words[i], Path(self.tokens[i : i + 1])
+        if word == "GRAPH_TABLE":
+            self.opaque.append(path)
+        elif word not in _OPENS_SOURCE and not (self.legacy and word == "["):
+            self.unplaced.append((path, self.scopes[-1]))
+
     def _keyword(self, i: int, expected: Role | None) -> None:
         scope, word, before = self.scopes[-1], self.words[i], self.words[i - 1]
         if word in ("SELECT", ";") or (word == "FROM" and expected == "source"):
-            scope = self.scopes[-1] = _Scope(scope.outer)
+            scope = self.scopes[-1] = _Scope(scope.outer, cte=scope.cte)
         if word == "FROM" and before == "DELETE":
             scope.expects = "target"
         elif word == "FROM" and before != "DISTINCT" and scope.opener != "EXTRACT":
             scope.in_from, scope.expects = True, "source"
         elif word == "JOIN" or word in _BEFORE_SOURCE or (word == "," and scope.in_from):
-            scope.expects = None if word == "USING" and self.words[i + 1] == "(" else "source"
+            no_table = word == "USING" and (self.words[i + 1] == "(" or before == "RAISE")
+            scope.expects = None if no_table else "source"
         elif word in _ENDS_FROM and self.words[i + 1] != "OFFSET":
             scope.in_from = False
         elif word in ("TABLE", "MODEL") and before in ("(", ",", "=>"):
@@ -121,11 +155,13 @@ class _Scanner:
             inner = _Scope(scope.outer, aliases=scope.aliases, in_from=True, expects="source")
         else:
             inner = _Scope(scope.outer if before == "AS" else scope, before)
+            if before == "AS" and self.words[i - 3] in ("WITH", "RECURSIVE", ","):
+                inner.cte = self.words[i - 2].strip("`")
         self.scopes.append(inner)
 
     def _close(self, i: int) -> None:
         if len(self.scopes) > 1:
-            self.scopes.pop()
+            self.local.add(self.scopes.pop().cte)
         if self.scopes[-1].in_from:
             self._alias(i + 1)
 
@@ -134,13 +170,27 @@ class _Scanner:
         after = i + len(path.tokens)
         if role != "target" and self.words[after] == "(":
             self._note(path, "routine")
+            given_table = self.words[after + 1] in ("TABLE", "(", "[")
+            if scope.in_from and not (path.parts() or given_table):
+                self.opaque.append(path)
         else:
             is_table = role != "source" or _root(path) not in scope.aliases
+            if role == "target":
+                self.local.add(path.text.upper().removeprefix("_SESSION."))
+            elif role == "source" and is_table and not self._is_placed(path, i):
+                self.unplaced.append((path, scope))
             if not (aliased := self._alias(after)):
                 scope.aliases.add(path.text.rpartition(".")[2].upper())
             if is_table:
                 self._note(path, role, takes_alias=scope.in_from and not aliased)
         return len(path.tokens)
+
+    def _is_placed(self, path: Path, i: int) -> bool:
+        after = i + len(path.tokens)
+        if self.words[after] in ("{", "$", "%") and not self.legacy:
+            return False  # a template goes on with the name
+        is_column = self.words[i - 1] in ("CLONE", "COPY") and len(path.tokens) == 1
+        return bool(path.parts()) or path.text.upper() in self.local or is_column
 
     def _call(self, i: int) -> int:
         path = read_path(self.tokens, i, dashes=False)

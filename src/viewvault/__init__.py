@@ -1,1 +1,19 @@
 """Keep a BigQuery project's views in git, both ways."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from viewvault.sensors.generator import sensor_generator as sensor_generator
+
+# Each export is imported on first use, so that the command line starts quickly.
+_EXPORTS = {
+    "sensor_generator": "viewvault.sensors.generator",
+}
+__all__ = list(_EXPORTS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_EXPORTS[name]), name)

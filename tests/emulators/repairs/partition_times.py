@@ -1,4 +1,4 @@
-"""Gives INFORMATION_SCHEMA.PARTITIONS its documented `last_modified_time`, and no rows for views."""
+"""Gives INFORMATION_SCHEMA.PARTITIONS its documented `last_modified_time`."""
 
 from local_bigquery.sql.rules import information_schema as schema
 

@@ -1,0 +1,1 @@
+"""SQL that says whether the tables behind a query are fresh."""

@@ -1,0 +1,40 @@
+"""The library's way in, with the arguments and the result of bqsensorgen's function."""
+
+import warnings
+from os import PathLike
+from pathlib import Path
+
+from viewvault.errors import InputError
+from viewvault.sensors.follow import Follower
+from viewvault.sensors.freshness import Freshness
+from viewvault.sensors.query import Query
+from viewvault.sensors.reading import read_script
+
+
+def sensor_generator(
+    query_text: str,
+    desired_pattern: str = r".*\..*\..*",
+    timezone: str = "Greenwich",
+    *,
+    project: str | None = None,
+    views: str | PathLike[str] | None = None,
+    max_age: str | None = None,
+    date: str | None = None,
+    via: str = "tables",
+    details: bool = False,
+) -> tuple[str, list[str]]:
+    """Return SQL that says whether every source of `query_text` is fresh, and those sources.
+
+    It never calls BigQuery, so it is safe at the top level of a DAG. Views are followed if `views`
+    names their folder. Raises InputError for SQL that is not understood or has no source.
+    """
+    if views is not None and not Path(views).is_dir():
+        raise InputError(f"{views} is not a folder. Give the one that holds the views.")
+    query = Query(Freshness.read(timezone, max_age, date), via, details)
+    directory = None if views is None else Path(views)
+    follower = Follower(directory, project or "", desired_pattern, online=False)
+    reads = read_script(query_text.removeprefix("\ufeff"), follower.project, "query_text")
+    sensor = follower.sensor("the query", reads)
+    for what in sensor.unchecked:
+        warnings.warn(f"The sensor does not check {what}.", stacklevel=2)
+    return query.of(sensor), sensor.names

@@ -1,0 +1,61 @@
+"""Looks names up in BigQuery."""
+
+from collections.abc import Iterable
+
+from viewvault.definitions.resources import decode
+from viewvault.errors import InputError, ViewvaultError
+from viewvault.names import Space
+from viewvault.sensors.model import Address, Found, Kind, UnreachableError
+from viewvault.sensors.reading import read_definition
+from viewvault.services.bigquery import BigQuery
+from viewvault.services.transport import ApiError, side_by_side
+
+_OFFLINE = "To write a sensor without BigQuery, add --offline."
+
+
+class _NoCredentialsError(UnreachableError, InputError):
+    pass
+
+
+class Live:
+    def __init__(self, project: str) -> None:
+        try:
+            self._bigquery = BigQuery(project)
+        except InputError as error:
+            raise _NoCredentialsError(f"{error}\n{_OFFLINE}") from None
+
+    def find(self, addresses: Iterable[Address]) -> dict[Address, Found | ViewvaultError]:
+        return dict(side_by_side(self._find, addresses, "Following sources"))
+
+    def _find(self, address: Address) -> Found:
+        try:
+            return self._get(address)
+        except ApiError as error:
+            if error.status in (0, 401):
+                raise UnreachableError(f"{error}\n{_OFFLINE}") from None
+            if error.status == 404:
+                return Found(address, Kind.MISSING)
+            # A template is no valid name, and an authorized view may read what its user cannot.
+            if error.status == 400 or error.reason == "accessDenied":
+                return Found(address, Kind.UNKNOWN)
+            raise ViewvaultError(f"Could not read {address}: {error}") from None
+
+    def _get(self, address: Address) -> Found:
+        call = self._bigquery.call
+        if address.is_wildcard:
+            return Found(
+                address, Kind.TABLE, call("datasets.get", address.container).get("location")
+            )
+        if address.is_routine:
+            fields = decode(Space.ROUTINE, call("routines.get", address.container, address.id))
+        else:
+            table = call("tables.get", address.container, address.id)
+            address = address._replace(id=table["tableReference"]["tableId"])
+            if table.get("type") not in ("VIEW", "MATERIALIZED_VIEW"):
+                kind = Kind.EXTERNAL if table.get("type") == "EXTERNAL" else Kind.TABLE
+                return Found(address, kind, table.get("location"))
+            if not (table.get("view") or table.get("materializedView") or {}).get("query"):
+                return Found(address, Kind.FOREIGN_VIEW)  # a linked dataset may withhold it
+            fields = decode(Space.VIEW, table)
+        reads = read_definition(fields, address.project, str(address))
+        return Found(address, Kind.DEFINITION, reads=reads)

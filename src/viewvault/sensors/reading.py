@@ -1,0 +1,119 @@
+"""What SQL reads and writes. A sensor that lacks a source passes early, so doubt is an error."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+from viewvault.definitions.model import Fields
+from viewvault.errors import InputError
+from viewvault.sensors.model import Address, Reads
+from viewvault.sql.cursor import SqlError
+from viewvault.sql.references import Reference, scan
+from viewvault.sql.tokens import Token, code_tokens, line_of
+
+_STATEMENTS = frozenset(
+    """( @ ; ALTER ASSERT BEGIN BREAK CALL CASE COMMIT CONTINUE CREATE DECLARE DELETE DROP ELSE
+    ELSEIF END EXCEPTION EXECUTE EXPORT FOR FROM GRANT IF INSERT ITERATE LEAVE LOAD LOOP MERGE RAISE
+    REPEAT RETURN ROLLBACK SELECT SET TRUNCATE UNDROP UNTIL UPDATE WHEN WHILE WITH
+    """.split()  # noqa: SIM905
+)
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_REFUSED = {
+    ("EXECUTE", "IMMEDIATE"): "EXECUTE IMMEDIATE hides what it reads; write the statement out",
+    ("{", "%"): "a template decides what this SQL reads; render it first",
+    ("@@", "DATASET_PROJECT_ID"): "this changes what names mean; write each with its project",
+}
+_BEFORE_LEGACY_NAME = "FROM", "JOIN"
+_DATE_RANGES = "TABLE_DATE_RANGE", "TABLE_DATE_RANGE_STRICT"
+# Unlike `if` and `include`, these tags cannot change which names the text holds.
+_INERT_JINJA = re.compile(r"(?s)\{%[-+]?\s*(?:set|for|endfor)\b[^{]*?%\}|\{#[^{]*?#\}")
+_DECORATOR = re.compile(r"[$@][-\d]+$")
+_METADATA = re.compile(r"(?i).*\.(INFORMATION_SCHEMA\.\w+|__TABLES(_SUMMARY)?__)")
+
+
+def read_script(sql: str, project: str, place: str) -> Reads:
+    plain = _INERT_JINJA.sub(lambda tag: " " + "\n" * tag[0].count("\n"), sql)
+    reads = _explained(plain, project, place, 1, whole=True)
+    templated = sorted(str(source) for source in reads.sources if "{{" in str(source))
+    if templated and "{%" in sql:
+        raise InputError(f"{place}: {templated[0]} may need a {{% %}} tag. Render the file first.")
+    return reads
+
+
+def read_definition(fields: Fields, project: str, place: str, line: int = 1) -> Reads:
+    """A routine's body may be an expression, and may read the tables that it is passed."""
+    arguments = [argument.split()[0].strip("`") for argument in fields.get("arguments", [])]
+    return _explained(fields.get("sql", ""), project, place, line, known=arguments)
+
+
+def _explained(
+    sql: str, project: str, place: str, line: int, whole: bool = False, known: Iterable[str] = ()
+) -> Reads:
+    tokens = code_tokens(sql)
+    try:
+        for token, fault in _faults(tokens, whole):
+            raise SqlError(fault, line_of(sql, token.start))
+        return _read(sql, tokens, project, {name.upper() for name in known})
+    except SqlError as error:
+        raise InputError(f"{place}:{line + error.line - 1}: {error}.") from None
+
+
+def _faults(tokens: list[Token], whole: bool) -> Iterator[tuple[Token, str]]:
+    opened: list[Token] = []
+    words = [*(token.text.upper() for token in tokens), ""]
+    for i, token in enumerate(tokens):
+        word, after = words[i], words[i + 1]
+        if token.kind == "unclosed":
+            yield token, "a quote or a comment is never closed; close it"
+        elif (word, after) in _REFUSED:
+            yield token, _REFUSED[word, after]
+        elif whole and words[i - 1] in ("", ";") and word not in _STATEMENTS and after != ":":
+            yield token, f"no statement starts with {token.text[:40]!r}; correct or remove it"
+        elif token.kind == "symbol" and not word.isascii():
+            yield token, f"{word!r} is not SQL; retype it as plain punctuation, or remove it"
+        elif word in _CLOSERS:
+            opened.append(token)
+        elif word in _CLOSERS.values() and not (opened and _CLOSERS[opened.pop().text] == word):
+            yield token, f"this {word} closes no bracket of its kind; correct the brackets"
+    if opened:
+        yield opened[-1], f"this {opened[-1].text} is never closed; close it"
+    elif words[-2:-1] in (["FROM"], ["JOIN"]) and words[-3:-2] != ["."]:
+        yield tokens[-1], "the text ends where a table should follow; complete it"
+
+
+def _read(sql: str, tokens: list[Token], project: str, known: set[str]) -> Reads:
+    words = [token.text.upper() for token in tokens]
+    # Legacy SQL gives itself away, so it needs no #legacySQL line.
+    shards = {
+        name.start
+        for word, name in zip(words, tokens[3:], strict=False)
+        if word in _DATE_RANGES  # as in TABLE_DATE_RANGE([d.prefix_], …)
+    }
+    legacy = bool(shards) or any(a in _BEFORE_LEGACY_NAME and b == "[" for a, b in pairwise(words))
+    found = scan(sql, legacy=legacy)
+    for path in found.unplaced:
+        if path.text.upper() not in known:
+            raise SqlError(
+                f"cannot tell which table {path.text[:80]!r} is; write it as DATASET.TABLE or "
+                "PROJECT.DATASET.TABLE, and render any template in it first",
+                line_of(sql, path.tokens[0].start),
+            )
+    reads = Reads(unchecked={f"{path.text}(), which names no table" for path in found.opaque})
+    for reference in found.references:
+        address = _address(reference, project, reference.path.tokens[0].start in shards)
+        if reference.role == "target":
+            reads.targets.add(address)
+        elif reference.role == "model":
+            reads.unchecked.add(f"{address}, a model")
+        elif _METADATA.fullmatch(f".{address}"):
+            reads.unchecked.add(f"{address}, which is metadata")
+        elif address.dataset.upper() != "_SESSION":
+            reads.sources.add(address)
+    return reads
+
+
+def _address(reference: Reference, project: str, sharded: bool) -> Address:
+    id_ = _DECORATOR.sub("", reference.id) + "*" * sharded
+    return Address(
+        reference.project or project, reference.dataset, id_, reference.role == "routine"
+    )

@@ -1,0 +1,43 @@
+"""Makes the sensor of what someone named: a file of SQL, or a view."""
+
+import os
+import sys
+
+from viewvault.definitions.files import folder
+from viewvault.definitions.files.documents import File, decode_text
+from viewvault.errors import InputError
+from viewvault.sensors.follow import Follower
+from viewvault.sensors.model import Address, Kind, Reads, Sensor
+from viewvault.sensors.reading import read_script
+from viewvault.sql.paths import Path
+from viewvault.sql.tokens import Token
+
+
+def sensor_of(subject: str, follower: Follower) -> Sensor:
+    if subject == "-":
+        file = File("stdin", sys.stdin.buffer.read())
+    elif os.path.isdir(subject):  # noqa: PTH112 (a Path raises for an overlong name)
+        raise InputError(f"{subject} is a folder. Give one file, or use --all --output DIR.")
+    elif os.path.exists(subject):  # noqa: PTH110
+        file = File(subject, folder.read(subject, subject))
+    else:
+        address = _address(subject, follower)
+        return follower.sensor(str(address), Reads({address}))
+    return follower.sensor(file.path, read_script(decode_text(file), follower.project, file.path))
+
+
+def _address(subject: str, follower: Follower) -> Address:
+    parts = Path([Token("quoted", subject.strip().replace("`", ""), 0)]).parts()
+    if not parts or "/" in subject:
+        raise InputError(f"{subject}: there is no such file. Give a SQL file, or DATASET.VIEW.")
+    address = Address(parts["project"] or follower.project, parts["dataset"], parts["id"])
+    # A file that is not there must not pass for the view `sql`, nor wait on BigQuery's word.
+    if address.id.lower() == "sql" and "`" not in subject:
+        raise InputError(f"{subject}: there is no such file. Check the path.")
+    (found,) = follower.find({address})
+    if found.kind in (Kind.MISSING, Kind.UNKNOWN) and not address.is_wildcard:
+        where = "the files or BigQuery" if follower.online else "the files"
+        remedy = "Check the name and your access" if follower.online else "Check --dir and the name"
+        ask = "" if follower.online else ", or let viewvault ask BigQuery (--project, no --offline)"
+        raise InputError(f"{subject}: no such file, nor view or table in {where}. {remedy}{ask}.")
+    return address

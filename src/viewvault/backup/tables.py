@@ -79,6 +79,10 @@ class Table:
         return self.patch(patch) if patch else resource
 
     def run(self, job: str, data: IO[bytes] | None = None, **configuration: Json) -> Json:
+        statistics: Json = self.finished_job(job, data, **configuration).get("statistics", {})
+        return statistics
+
+    def finished_job(self, job: str, data: IO[bytes] | None = None, **configuration: Json) -> Json:
         return run_job(self.bigquery, job, self.location, configuration, data)
 
     def query(self, job: str, sql: str) -> Json:

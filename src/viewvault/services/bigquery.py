@@ -9,6 +9,7 @@ from typing import IO, Any, cast
 from urllib.parse import quote
 
 from google.api_core.client_info import ClientInfo
+from google.auth.credentials import Credentials
 from google.cloud import bigquery
 from google.cloud.bigquery.retry import DEFAULT_JOB_RETRY
 
@@ -32,9 +33,9 @@ _OF_A_TABLE = {"tabledata": "data", "rowAccessPolicies": "rowAccessPolicies"}
 
 
 class BigQuery:
-    def __init__(self, project: str) -> None:
+    def __init__(self, project: str, credentials: Credentials | None = None) -> None:
         self.project = project
-        credentials = credentials_for("BIGQUERY_EMULATOR_HOST")
+        credentials = credentials_for("BIGQUERY_EMULATOR_HOST", credentials)
         self._client = bigquery.Client(
             project,
             credentials,

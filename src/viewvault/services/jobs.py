@@ -23,7 +23,7 @@ _WORTH_A_NEW_JOB = (
 def run_job(
     bigquery: BigQuery, name: str, location: str, configuration: Json, data: IO[bytes] | None = None
 ) -> Json:
-    """Return the job's statistics. If a job of this name has succeeded or is running, it counts."""
+    """Return the finished job. If a job of this name has succeeded or is running, it counts."""
     is_snapshot = configuration.get("copy", {}).get("operationType") == "SNAPSHOT"
     with _SNAPSHOTS if is_snapshot else nullcontext():
         return _run(bigquery, name, location, configuration, data)
@@ -52,8 +52,7 @@ def _run(
             failed_earlier = True  # or just now, with the reply lost; once more does no harm
         job = _finished(bigquery, job)
         if not (problem := job["status"].get("errorResult")):
-            statistics: Json = job.get("statistics", {})
-            return statistics
+            return job
         failures += not failed_earlier
         if not failed_earlier and (
             problem.get("reason") not in _WORTH_A_NEW_JOB or failures == _TRIES

@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from typing import TypeVar
@@ -15,6 +15,7 @@ from google.api_core.retry import Retry
 from google.auth.credentials import AnonymousCredentials, Credentials
 from google.auth.exceptions import DefaultCredentialsError, GoogleAuthError, TransportError
 from google.auth.transport.requests import AuthorizedSession
+from google.oauth2 import service_account
 
 from viewvault.errors import InputError, ViewvaultError
 from viewvault.progress import track
@@ -48,17 +49,31 @@ def emulator_url(variable: str) -> str | None:
     return f"http://{host}" if host and "://" not in host else host or None
 
 
-def credentials_for(emulator_variable: str) -> Credentials:
+def credentials_for(emulator_variable: str, given: Credentials | None = None) -> Credentials:
     if os.environ.get(emulator_variable):
         return AnonymousCredentials()
     try:
-        return google.auth.default(scopes=_SCOPES)[0]
+        return given or google.auth.default(scopes=_SCOPES)[0]
     except DefaultCredentialsError as error:
         raise InputError(
             f"No Google credentials could be loaded: {error}\n"
             "Run `gcloud auth application-default login`, or in a workflow add "
             "google-github-actions/auth after the checkout."
         ) from None
+
+
+def service_account_credentials(info: Mapping[str, object], setting: str) -> Credentials:
+    """`setting` says where the key came from. The library's own error could quote the key."""
+    try:
+        credentials: Credentials = service_account.Credentials.from_service_account_info(
+            info, scopes=_SCOPES
+        )
+    except Exception:  # each library that reads keys has errors of its own
+        raise InputError(
+            f"{setting} is not a service account's key. Give the JSON that Google issued, "
+            "with its client_email, token_uri and private_key."
+        ) from None
+    return credentials
 
 
 def session_for(credentials: Credentials) -> requests.Session:

@@ -1,0 +1,1 @@
+"""Feeds tables from Drive files and from JSON documents, through one loader."""

@@ -1,0 +1,110 @@
+"""A table that we feed: it is created, grown in place, and loaded in one job or not at all."""
+
+import json
+import re
+import secrets
+import tempfile
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import IO
+
+from viewvault.backup.tables import Table, expiry_of, expiry_patch, job_name
+from viewvault.definitions.model import Json
+from viewvault.errors import InputError, ViewvaultError
+from viewvault.services.transport import ApiError
+
+MAX_COLUMNS = 10_000  # nested ones included
+MAX_ROW_BYTES = 100 * 10**6
+_ATTEMPTS = 30
+_RESERVED = re.compile(
+    r"(?i)_(TABLE_|FILE_|PARTITION|ROW_TIMESTAMP|_ROOT__|COLIDENTIFIER|CHANGE_(TYPE|TIMESTAMP|SEQ))"
+)
+_dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+class Spool:
+    """Rows on their way to BigQuery, in a file that has no name and so cannot be left behind."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file, self.rows = file, 0
+
+    def write(self, rows: Iterable[Json]) -> None:
+        lines = list(map(_dumps, rows))
+        if max(map(len, lines), default=0) > MAX_ROW_BYTES:
+            raise InputError(f"A row is over BigQuery's {MAX_ROW_BYTES // 10**6} MB. Split it.")
+        try:
+            self.file.write("\n".join([*lines, ""]).encode())
+        except OSError as error:
+            raise ViewvaultError(
+                f"{tempfile.gettempdir()}: {error.strerror}. Set TMPDIR."
+            ) from None
+        self.rows += len(lines)
+
+
+@contextmanager
+def spooling() -> Iterator[Spool]:
+    with tempfile.TemporaryFile() as file:
+        yield Spool(file)
+
+
+class Loader:
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.resource: Json = table.find() or {}
+
+    @property
+    def fields(self) -> list[Json]:
+        fields: list[Json] = self.resource.get("schema", {}).get("fields", [])
+        return fields
+
+    def create(self, body: Json) -> None:
+        """It expires only as `body` says, whatever the dataset's defaults."""
+        self.table.ensure_dataset({})
+        self.resource = self.table.create(body)
+        if unwanted := expiry_of(self.resource).keys() - expiry_of(body).keys():
+            self.resource = self.table.patch(expiry_patch(dict.fromkeys(unwanted), self.resource))
+
+    def change(self, patch_for: Callable[[Json], Json]) -> None:
+        """Patch the table. If another writer got there first, work the patch out again."""
+        table = self.table
+        for _ in range(_ATTEMPTS):
+            if not (patch := patch_for(self.resource)):
+                return
+            try:
+                self.resource = table.bigquery.call(
+                    "tables.patch", table.dataset, table.id, body=patch, etag=self.resource["etag"]
+                )
+                return
+            except ApiError as error:
+                if error.status != 412:
+                    raise
+                self.resource = table.get()
+        raise ViewvaultError(f"Others keep changing {table}. Run again.")
+
+    def load(
+        self, spool: Spool, into: Table | None = None, job: str = "", **settings: object
+    ) -> None:
+        """Append, unless `settings` say otherwise. A job of a given name runs at most once."""
+        into = into or self.table
+        load = {
+            "destinationTable": into.reference,
+            "sourceFormat": "NEWLINE_DELIMITED_JSON",
+            "writeDisposition": "WRITE_APPEND",
+            "createDisposition": "CREATE_NEVER",
+        }
+        into.run(job or job_name(secrets.token_hex()), spool.file, load=load | settings)
+
+
+def column_name(text: str, taken: set[str], suffix: str = "") -> str:
+    """Return a legal name close to `text`, and add it to `taken`, which is in lower case."""
+    plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    words = re.split(r"[^A-Za-z0-9_]+", plain)
+    stem = "_".join(filter(None, words))[:250] or "field"
+    if stem[0].isdigit() or _RESERVED.match(stem):
+        stem = f"_{stem}" if stem[0].isdigit() else f"field{stem}"
+    name, number = stem + suffix, 1
+    while name.lower() in taken:
+        name = f"{stem}_{(number := number + 1)}{suffix}"
+    taken.add(name.lower())
+    return name

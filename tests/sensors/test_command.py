@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from benchmarks.yardstick import ApiError
 from tests.site import files_in
 from viewvault import sensor_generator
 
@@ -154,6 +155,17 @@ def test_all_commits_only_what_differs(shop):
     assert (result["updated"], result["removed"]) == (["d.base"], ["d.top"])
     assert behind.git("status", "--short") == ""
     assert "rates" in (shop.clone().folder / "sensors/d/base.sql").read_text()
+
+
+def test_all_fails_once_if_bigquery_refuses_the_credentials(shop):
+    def refuse(method, request):
+        raise ApiError(401, "authError", "Invalid credentials")
+
+    shop.write({"d/a.sql": "FROM raw.orders", "d/b.sql": "FROM raw.rates"})
+    shop.server.before = refuse
+    assert shop.run(*ALL, code=1).stderr.count("add --offline") == 1
+    assert not (shop.folder / "sensors").exists()
+    assert shop.json(*ALL, "--offline")["added"] == ["d.a", "d.b"]
 
 
 def test_all_keeps_edited_sensors_and_those_of_broken_or_unselected_views(shop):

@@ -46,6 +46,7 @@ def test_sources(sql, sources):
         ("SELECT 1", "no source table"),
         ("", "no source table"),
         ("SELECT 1 FROM d.t\nWHERE a = 'x", "query_text:2: a quote"),
+        ("SELECT 1 FROM d.t\u200b2", "200B"),
         ("SELECT (1 FROM d.t", "never closed"),
         ("SELCT 1 FROM d.t", "no statement starts with 'SELCT'"),
         ("SELECT 1 FROM d.t JOIN orders", "which table 'orders'"),

@@ -43,6 +43,13 @@ def found(sql, **options):
             "insert into d.t (a) select 1 from d.s; delete from d.u where true; call p-1.d.p()",
             "target:d/t d/s target:d/u routine:p-1/d/p",
         ),
+        ("merge m.o using o.s on true when matched then delete", "target:m/o o/s"),
+        (
+            "merge m.o using (from o.s) on true when matched and exists (from o.items) then delete",
+            "target:m/o o/s",
+        ),
+        ("insert m.o (select 1 from o.s)", "target:m/o o/s"),
+        ("delete m.o where exists (select 1 from o.items)", "target:m/o"),
         ("create table if not exists d.t as select 1 from d.s", "target:d/t d/s"),
     ],
 )

@@ -70,7 +70,8 @@ def _faults(tokens: list[Token], whole: bool) -> Iterator[tuple[Token, str]]:
         elif whole and words[i - 1] in ("", ";") and word not in _STATEMENTS and after != ":":
             yield token, f"no statement starts with {token.text[:40]!r}; correct or remove it"
         elif token.kind == "symbol" and not word.isascii():
-            yield token, f"{word!r} is not SQL; retype it as plain punctuation, or remove it"
+            code = f"U+{ord(token.text):04X}"
+            yield token, f"{token.text!r} ({code}) is not SQL; retype it, or backquote its name"
         elif word in _CLOSERS:
             opened.append(token)
         elif word in _CLOSERS.values() and not (opened and _CLOSERS[opened.pop().text] == word):

@@ -21,6 +21,7 @@ _ENDS_FROM = frozenset(
 )
 _BEFORE_TARGET = frozenset(["INSERT", "INTO", "UPDATE", "DELETE", "MERGE", "TABLE", "VIEW"])
 _BEFORE_SOURCE = frozenset(["USING", "CLONE", "COPY"])
+_SEES_TARGET = frozenset(["UPDATE", "DELETE", "FROM"])
 _OPENS_SOURCE = frozenset(["(", "UNNEST", "SELECT", "WITH", "FROM", "LATERAL"])
 
 
@@ -44,6 +45,7 @@ class _Scope:
     outer: "_Scope | None"  # the query whose aliases this one can see
     opener: str = ""  # the word before its bracket
     aliases: set[str] = field(default_factory=set)
+    written: set[str] = field(default_factory=set)  # a target's aliases, until they can be seen
     cte: str = ""  # the name that its closing bracket defines
     in_from: bool = False
     expects: Role | None = None  # what a name would be if one came next
@@ -142,6 +144,8 @@ class _Scanner:
                 scope.expects = "source" if word == "TABLE" else "model"
         elif word in _BEFORE_TARGET or (word in ("IF", "NOT", "EXISTS") and expected == "target"):
             scope.expects = "target"
+        elif word == "WHEN" and scope.written:
+            self.scopes[-1] = _Scope(scope.outer, aliases=scope.aliases | scope.written)
         elif word == "CALL":
             scope.expects = "routine"
         elif word == "AS" and before == "|>":
@@ -181,6 +185,9 @@ class _Scanner:
                 self.unplaced.append((path, scope))
             if not (aliased := self._alias(after)):
                 scope.aliases.add(path.text.rpartition(".")[2].upper())
+            if role == "target" and path.parts() and self.words[i - 1] not in _SEES_TARGET:
+                # In `MERGE mart.orders USING orders.delta`, the second is a dataset.
+                scope.written, scope.aliases = scope.aliases, set()
             if is_table:
                 self._note(path, role, takes_alias=scope.in_from and not aliased)
         return len(path.tokens)

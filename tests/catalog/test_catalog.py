@@ -190,6 +190,7 @@ def test_broken_files_are_marked_and_the_rest_is_written(site):
         (["--output", "x.pdf"], 2, "one of .xlsx"),
         (["--output", "x.csv", "--drive-folder", "f"], 2, "Add --output catalog.xlsx"),
         (["--output", "x.csv", "--offline"], 2, "viewvault export"),
+        (["--output", "x.csv", "--dataset", "typo"], 2, "Nothing matches"),
         (["--output", "README.md/x.csv"], 1, "permissions"),
     ],
 )

@@ -9,7 +9,7 @@ from viewvault.catalog.assembly import Built, assemble
 from viewvault.catalog.bulk import read_regions
 from viewvault.catalog.live_tracer import LiveTracer
 from viewvault.catalog.workers import Workers
-from viewvault.definitions.inventory import FEW_VIEWS, Inventory
+from viewvault.definitions.inventory import FEW_VIEWS, VIEW_TYPES, Inventory
 from viewvault.definitions.live import COLLECTIONS
 from viewvault.definitions.model import Json
 from viewvault.errors import ViewvaultError
@@ -128,7 +128,7 @@ class _Reader:
             id_: int(item.get("creationTime", 0))
             for item in items
             if (id_ := item["tableReference"]["tableId"]).startswith(name.id[:-1])
-            and item["type"] != "VIEW"
+            and item["type"] not in VIEW_TYPES
         }
         if not created:
             raise ApiError(f"No table matches {name}.", 404)

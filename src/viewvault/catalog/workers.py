@@ -1,5 +1,6 @@
 """Traces many objects, on all cores when that is quicker."""
 
+import gc
 import importlib
 import pickle
 import tempfile
@@ -32,9 +33,9 @@ class Workers:
         if (count := min(_cores(), objects // WORTH_A_WORKER, _MOST_WORKERS)) > 1:
             with suppress(*_NO_WORKERS):
                 # Forking would copy locks that other threads hold.
-                self._pool = ProcessPoolExecutor(count, get_context("spawn"), _follow_parent)
-                for _ in range(count):
-                    self._pool.submit(_warm_up)
+                self._pool = ProcessPoolExecutor(count, get_context("spawn"), _prepare)
+                for _ in range(count):  # a worker starts only when there is a task for it
+                    self._pool.submit(int)
 
     def close(self) -> None:
         if self._pool:
@@ -50,8 +51,11 @@ class Workers:
         return {name: tracer.trace(name) for name in track(names, len(names), _LABEL)}
 
 
-def _warm_up() -> None:
+def _prepare() -> None:
+    _follow_parent()
     importlib.import_module("viewvault.sql.columns.queries")
+    # At the default, the collector spends a quarter of the time walking live parse trees.
+    gc.set_threshold(100_000)
 
 
 @lru_cache(maxsize=1)

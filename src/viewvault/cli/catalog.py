@@ -51,8 +51,9 @@ def catalog(
         from viewvault.catalog.live import from_bigquery
 
         built, problems, notes = from_bigquery(settings.project, settings.selection())
-    if problems and not built["objects"]:
-        output.finish(problems, notes)
+    if not built["objects"] and (problems or settings.datasets):  # keep the last catalog
+        unmatched = f"Nothing matches --dataset {', '.join(settings.datasets)}. Check the spelling."
+        output.finish(problems or [InputError(unmatched)], notes)
     for file in files:
         formats.save(file, formats.render(built, file.suffix))
 

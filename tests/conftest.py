@@ -20,6 +20,8 @@ def environment(tmp_path, monkeypatch):
     """Hide a real runner, the user's git settings and any credentials; undo changes to them."""
     kept = {k: v for k, v in os.environ.items() if not k.startswith(_FOREIGN) or "SSL" in k}
     kept |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    # In a child process too, the search for credentials then ends here and asks no server.
+    kept["GOOGLE_APPLICATION_CREDENTIALS"] = str(tmp_path / "no-credentials.json")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("google.auth.default", lambda **_: pytest.fail("looked for credentials"))
     with mock.patch.dict(os.environ, kept, clear=True):

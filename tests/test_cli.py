@@ -22,6 +22,13 @@ def test_flags_beat_variables_which_beat_the_config(site):
     assert (site.folder / "c" / "dataset.yml").exists()
 
 
+def test_a_config_above_a_folder_outside_git_is_not_read(site, tmp_path):
+    (tmp_path / "viewvault.yml").write_text("project: someone-elses")
+    site.folder, site.project = tmp_path / "plain", ""
+    site.folder.mkdir()
+    assert "Which project?" in site.run("export", code=2).stderr
+
+
 def test_a_name_may_be_pasted_from_the_console(site):
     site.view("d.v", "SELECT 1")
     assert names(site.json("export", "`my-proj.d.v`")["added"]) == ["d.v"]

@@ -97,11 +97,11 @@ def shared_options(command: Command) -> Command:
 
 def _configuration() -> tuple[Path, dict[str, Any]]:
     """Look upwards as far as the repository's root, so that a subfolder gives the same result."""
-    for folder in (here := Path.cwd(), *here.parents):
+    upwards = [here := Path.cwd(), *here.parents]
+    root = next((folder for folder in upwards if (folder / ".git").exists()), here)
+    for folder in upwards[: upwards.index(root) + 1]:
         for file in filter(Path.exists, (folder / name for name in CONFIG_FILES)):
             from viewvault.config import Config, read_config
 
             return folder, read_config(file, Config).model_dump(exclude_unset=True)
-        if (folder / ".git").exists():
-            return folder, {}
-    return here, {}
+    return root, {}

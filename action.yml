@@ -50,8 +50,38 @@ outputs:
     description: The name of the table backup that was made, verified or restored.
     value: ${{ steps.run.outputs.backup }}
   tables:
-    description: How many tables and views were backed up, verified or restored.
+    description: How many tables and views were backed up, verified or restored; or a catalog's tables.
     value: ${{ steps.run.outputs.tables }}
+  views:
+    description: How many views the catalog has.
+    value: ${{ steps.run.outputs.views }}
+  routines:
+    description: How many routines the catalog has.
+    value: ${{ steps.run.outputs.routines }}
+  incomplete:
+    description: How many objects of the catalog have incomplete lineage.
+    value: ${{ steps.run.outputs.incomplete }}
+  drive-url:
+    description: The URL of the workbook on Google Drive.
+    value: ${{ steps.run.outputs.drive-url }}
+  upstream:
+    description: How many objects the lineage has upstream.
+    value: ${{ steps.run.outputs.upstream }}
+  downstream:
+    description: How many objects the lineage has downstream.
+    value: ${{ steps.run.outputs.downstream }}
+  sql:
+    description: The query of a sensor.
+    value: ${{ steps.run.outputs.sql }}
+  fresh:
+    description: Whether every source of a waiting sensor was fresh.
+    value: ${{ steps.run.outputs.fresh }}
+  late:
+    description: The sources that were not, between commas.
+    value: ${{ steps.run.outputs.late }}
+  rows:
+    description: How many rows were loaded.
+    value: ${{ steps.run.outputs.rows }}
 
 runs:
   using: composite

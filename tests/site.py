@@ -6,14 +6,18 @@ import json
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
+import yaml
 from click.testing import CliRunner
 
 from benchmarks.yardstick import Server
 from viewvault.cli import main
+from viewvault.services import actions
 
 PROJECT = "my-proj"
 STATE = f"viewvault/state/{PROJECT}"
+_OUTPUTS = yaml.safe_load((Path(__file__).parents[1] / "action.yml").read_text())["outputs"].keys()
 _numbers = itertools.count()
 
 
@@ -57,11 +61,14 @@ class Site:
     # The command
 
     def run(self, *args, code=0, input=None):
-        with contextlib.chdir(self.folder):
+        spy = mock.patch.object(actions, "set_outputs", wraps=actions.set_outputs)
+        with contextlib.chdir(self.folder), spy as set_outputs:
             result = CliRunner().invoke(
                 main, args, input, {"VIEWVAULT_PROJECT": self.project}, catch_exceptions=False
             )
         assert code is None or result.exit_code == code, result.output
+        for call in set_outputs.call_args_list:
+            assert call.args[0].keys() <= _OUTPUTS, "action.yml does not pass this output on"
         return result
 
     def json(self, *args, code=0):

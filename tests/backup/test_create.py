@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from benchmarks.yardstick import DAY, Rows
+from benchmarks.yardstick import DAY, ApiError, Rows
 from tests.backup.estate import BY_DAY, COLUMNS, FILES, TARGETS
 from tests.backup.strict import estate_fixture  # noqa: F401
 from viewvault.backup import copies
@@ -176,6 +176,18 @@ def test_what_files_cannot_hold_is_refused_at_backup_time(estate):
         "sales.fine", columns=[{"name": "t", "type": "TIMESTAMP", "timestampPrecision": "12"}]
     )
     assert "picoseconds" in estate.backup("create", "sales", "--to", FILES, code=1).stderr
+
+
+def test_columns_that_would_be_saved_masked_fail_the_table(estate, server):
+    tags = {"names": ["projects/p/locations/us/taxonomies/1/policyTags/2"]}
+    estate.add("sales.people", columns=[{"name": "email", "type": "STRING", "policyTags": tags}])
+
+    def as_a_masked_reader(method, request):
+        if method == "tabledata.list":
+            raise ApiError(403, "accessDenied", "No permission on the policy tag of email")
+
+    server.before = as_a_masked_reader
+    assert "Fine-Grained" in estate.backup("create", "sales", "--to", FILES, code=1).stderr
 
 
 def test_a_source_that_matches_nothing_is_not_hidden_by_one_that_does(estate):

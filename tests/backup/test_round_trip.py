@@ -164,11 +164,11 @@ def test_a_second_backup_sees_an_update_that_keeps_the_row_count(cloud):
     assert cloud.sql("SELECT still.id, moved.id AS b FROM again.still, again.moved") == [(1, 2)]
 
 
-def test_policy_tags_come_back_with_a_warning_about_masking(cloud):
+def test_policy_tags_come_back(cloud):
     tag = f"projects/{PROJECT}/locations/us/taxonomies/1/policyTags/2"
     fields = [column("email", "STRING", policyTags={"names": [tag]})]
     cloud.create("old.t", fields, ["'a@example.com'"])
-    assert "masked" in cloud.run("backup", "create", "old", "--to", cloud.address).stderr
+    cloud.run("backup", "create", "old", "--to", cloud.address)
     cloud.run("backup", "restore", cloud.address, "--to", "again")
     assert cloud.table("again.t").get()["schema"]["fields"] == fields
 

@@ -64,7 +64,6 @@ def obstacle(table: Json) -> str | None:
 
 
 def may_be_masked(table: Json) -> bool:
-    """An export holds what its caller may see, and nothing tells whether that was everything."""
     return any(
         column.get("policyTags", {}).get("names") or column.get("dataPolicies")
         for _, column in columns(table.get("schema", {}))

@@ -16,6 +16,7 @@ from viewvault.definitions.model import Json
 from viewvault.errors import ViewvaultError
 from viewvault.services.bigquery import BigQuery
 from viewvault.services.storage import Bucket, Object
+from viewvault.services.transport import ApiError
 from viewvault.sql.literals import string
 
 _STARTED, _COMPLETE, _PARTIAL = "started.json", "manifest.json", "partial.json"
@@ -41,6 +42,8 @@ class FileStore(Store):
             return (
                 "it has row access policies, so files could miss rows and would lose the policies"
             )
+        if conversion.may_be_masked(definition) and not _sees_every_column(table, definition):
+            return "this account lacks the Fine-Grained Reader role, so files would hold masks"
         return conversion.obstacle(definition)
 
     def save(
@@ -80,8 +83,6 @@ class FileStore(Store):
 
     def describe(self, run: str, entry: Entry) -> list[Piece]:
         folder, table = _folder(run, entry.dataset, entry.table), entry.definition
-        if entry.data and conversion.may_be_masked(table):
-            entry.notes.append("columns that are masked for the backup's account are saved masked")
         documents = {"schema.json": table.get("schema", {}).get("fields", []), "tbldef.json": table}
         return [self._piece(self._write(folder + name, value)) for name, value in documents.items()]
 
@@ -161,6 +162,20 @@ class FileStore(Store):
 
     def _piece(self, one: Object) -> Piece:
         return Piece(name=one.name.removeprefix(self._prefix), size=one.size, checksum=one.checksum)
+
+
+def _sees_every_column(table: Table, definition: Json) -> bool:
+    """An export masks in silence, but listing rows is refused. Past the last row, none is sent."""
+    beyond = int(definition.get("numRows", 0)) + 1
+    try:
+        table.bigquery.call(
+            "tabledata.list", table.dataset, table.id, startIndex=beyond, maxResults=1
+        )
+    except ApiError as error:
+        if error.reason != "accessDenied":
+            raise
+        return False
+    return True
 
 
 def _folder(run: str, dataset: str, table: str) -> str:

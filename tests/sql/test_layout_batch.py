@@ -16,7 +16,7 @@ EXPECTED = [lay_out(sql, form, STYLE) for sql, form in JOBS]
 
 @pytest.fixture
 def two_workers(monkeypatch):
-    monkeypatch.setattr(batch, "_cores", lambda: 2)
+    monkeypatch.setattr("viewvault.cores._cores", lambda: 2)
     monkeypatch.setattr(batch, "_WORTH_A_WORKER", 1)
     monkeypatch.setattr(batch, "_BATCH_SIZE", 20)
 
@@ -56,13 +56,15 @@ def test_it_works_where_processes_cannot_start(two_workers, monkeypatch):
 
 def test_workers_end_with_a_killed_parent():
     program = """
+from viewvault import cores
 from viewvault.sql.layout import Style, batch
 
 class Slow(str):
     def __reduce__(self):
         return exec, ("import time; print('busy', flush=True); time.sleep(90)",)
 
-batch._in_workers([[(Slow(), "query")]], Style(), 1)
+cores._cores = lambda: 2
+batch._in_workers([[(Slow(), "query")]], Style(), cores.worker_pool(2))
 """
     parent = subprocess.Popen(
         [sys.executable, "-c", program], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
@@ -75,6 +77,7 @@ batch._in_workers([[(Slow(), "query")]], Style(), 1)
 
 def test_heavy_modules_load_only_when_needed():
     program = """
+from viewvault import cores
 import sys, viewvault.style
 from viewvault.sql.layout import Style, lay_out_all
 

@@ -5,37 +5,28 @@ import importlib
 import pickle
 import tempfile
 from collections.abc import Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from functools import lru_cache, partial
-from multiprocessing import get_context
 from pathlib import Path
 
+from viewvault.cores import worker_pool
 from viewvault.lineage.tracer import Traced, Tracer
 from viewvault.names import Name
 from viewvault.progress import track
-from viewvault.sql.layout.batch import _cores, _follow_parent
 
 # A worker takes about as long to start as to trace this many objects.
 WORTH_A_WORKER = 150
 _BATCH_SIZE = 25
 _MOST_WORKERS = 16  # each holds a copy of every definition
 _LABEL = "Tracing columns"
-# Some sandboxes have no processes or semaphores to give, and a worker may be killed.
-_NO_WORKERS = OSError, NotImplementedError, BrokenExecutor
 
 
 class Workers:
     """They start at once, so as to be ready by the time that BigQuery has answered."""
 
     def __init__(self, objects: int) -> None:
-        self._pool: ProcessPoolExecutor | None = None
-        if (count := min(_cores(), objects // WORTH_A_WORKER, _MOST_WORKERS)) > 1:
-            with suppress(*_NO_WORKERS):
-                # Forking would copy locks that other threads hold.
-                self._pool = ProcessPoolExecutor(count, get_context("spawn"), _prepare)
-                for _ in range(count):  # a worker starts only when there is a task for it
-                    self._pool.submit(int)
+        self._pool = worker_pool(min(objects // WORTH_A_WORKER, _MOST_WORKERS), _prepare)
 
     def close(self) -> None:
         if self._pool:
@@ -43,7 +34,7 @@ class Workers:
 
     def trace(self, tracer: Tracer, names: Sequence[Name]) -> dict[Name, Traced]:
         if self._pool and len(names) >= WORTH_A_WORKER:
-            with suppress(*_NO_WORKERS), tempfile.TemporaryDirectory() as folder:
+            with suppress(OSError, BrokenExecutor), tempfile.TemporaryDirectory() as folder:
                 # By way of a file, so that each worker gets it once, and not with every batch.
                 (file := Path(folder, "tracer")).write_bytes(pickle.dumps(tracer))
                 results = self._pool.map(partial(_trace, file), names, chunksize=_BATCH_SIZE)
@@ -52,7 +43,6 @@ class Workers:
 
 
 def _prepare() -> None:
-    _follow_parent()
     importlib.import_module("viewvault.sql.columns.queries")
     # At the default, the collector spends a quarter of the time walking live parse trees.
     gc.set_threshold(100_000)

@@ -8,7 +8,7 @@ from viewvault.definitions.files.documents import Document
 from viewvault.definitions.history import Version
 from viewvault.definitions.inventory import Inventory
 from viewvault.definitions.live import Live, read_live
-from viewvault.definitions.model import Snapshot, group_of, overlay, snapshot
+from viewvault.definitions.model import Snapshot, group_of, overlay, snapshot, without_iam
 from viewvault.definitions.reads import reads
 from viewvault.definitions.state.branch import StateBranch
 from viewvault.definitions.state.record import Record
@@ -171,7 +171,7 @@ class Comparison:
             return Pair(name, Document(), live, {}, theirs, Verdict(), read, readable=False)
         ours = theirs if document.fields == live.fields else snapshot(document.fields)
         if not live.has_iam:  # take it to be as it was last seen
-            theirs = _without_iam(theirs) | _last_seen_iam(record)
+            theirs = without_iam(theirs) | _last_seen_iam(record)
         past = _Past(self.workspace, name, record)
         verdict = judge(
             ours,
@@ -213,10 +213,6 @@ class _Past:
 
 def _in_branch_name(project: str) -> str:
     return project.replace(":", "%3A")
-
-
-def _without_iam(values: Snapshot) -> Snapshot:
-    return {key: value for key, value in values.items() if group_of(key) != "iam"}
 
 
 def _last_seen_iam(record: Record) -> Snapshot:

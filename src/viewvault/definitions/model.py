@@ -42,6 +42,10 @@ def group_of(key: str) -> str:
     return key.partition(".")[0]
 
 
+def without_iam(fields: Fields) -> Fields:
+    return {key: value for key, value in fields.items() if group_of(key) != "iam"}
+
+
 def overlay(fields: Fields, source: Fields, keys: list[str]) -> Fields:
     """Return `fields`, with these keys as `source` has them or lacks them."""
     kept = {key: value for key, value in fields.items() if key not in keys}

@@ -17,14 +17,13 @@ from viewvault.lineage.columns import Lineage
 from viewvault.lineage.tables import read_table
 from viewvault.lineage.tracer import UNKNOWN, Entry, Tracer
 from viewvault.names import Name, Space
-from viewvault.review.changes import project_of
 from viewvault.sql.columns.model import Analysis, Lookup
 
 
 class RepositoryTracer(Tracer):
     def __init__(self, directory: Path, project: str | None) -> None:
         self.tree = _read_tree(directory)
-        self.project = project or project_of(self.tree)
+        self.project = project or self.tree.named_project()
         self.lineage = _Lenient(Graph(self.tree, self.project, {}))
         self._entries: dict[Name, Entry] = {}
 

@@ -62,17 +62,6 @@ def find_changes(workspace: Workspace, base: str, selection: Selection) -> Chang
     return changes
 
 
-def project_of(tree: Tree) -> str:
-    """The project that the files name, for a review that was told of none."""
-    for name in (name for name in tree.objects if "sql" in tree.stored(name)):
-        try:
-            if project := tree.document(name).project:
-                return project
-        except InputError:
-            continue
-    return ""
-
-
 def _fields(tree: Tree, name: Name) -> Fields:
     if name.space is not Space.TABLE:
         return tree.document(name).fields

@@ -10,7 +10,7 @@ from viewvault.definitions.model import Json
 from viewvault.definitions.workspace import Workspace
 from viewvault.errors import ViewvaultError
 from viewvault.names import Name, Selection
-from viewvault.review.changes import Change, Changes, find_changes, project_of
+from viewvault.review.changes import Change, Changes, find_changes
 from viewvault.review.impact import Impact, assess
 from viewvault.review.live_side import LiveSide
 
@@ -24,7 +24,7 @@ def review(
     workspace: Workspace, base: str, project: str | None, selection: Selection, *, offline: bool
 ) -> Review:
     changes = find_changes(workspace, base, selection)
-    project = project or project_of(changes.after) or project_of(changes.before)
+    project = project or changes.after.named_project() or changes.before.named_project()
     live, online = LiveSide(), None
     if changes.objects and not offline:
         from viewvault.review.online import Online  # Google's client is slow to import

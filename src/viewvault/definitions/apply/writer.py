@@ -39,7 +39,7 @@ class Writer:
         self.bigquery, self.step, self.name = bigquery, step, step.name
         self._is_absent = is_absent
         self._collection = COLLECTIONS[step.name.space]
-        self.goal = _without_iam(step.target)
+        self.goal = model.without_iam(step.target)
         if len(self.goal.get("sql", "")) > MAX_VIEW_CHARACTERS and "legacy" not in self.goal:
             self.goal["sql"] = compacted(self.goal["sql"])
         self._lapsed = {key for key in step.keep if is_grant(key)}
@@ -230,10 +230,6 @@ def create_view(bigquery: BigQuery, name: Name, fields: Fields) -> None:
     step = Step(Action.CREATE, pair, fields, sorted(fields))
     step.keep = at_risk(step)
     Writer(bigquery, step, lambda _: False).write()
-
-
-def _without_iam(fields: Fields) -> Fields:
-    return {key: value for key, value in fields.items() if group_of(key) != "iam"}
 
 
 def _merge_patch(old: Json, new: Json) -> Json:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
@@ -60,6 +61,14 @@ class Tree:
             document = read_document(self._remap.original(name), self.files(name))
             self._documents[name] = self._remap.document(document)
         return self._documents.get(name) or Document()
+
+    def named_project(self) -> str:
+        """The project that the files name, for a command that was told of none."""
+        for name in (name for name, stored in self.objects.items() if "sql" in stored):
+            with suppress(InputError):
+                if project := self.document(name).project:
+                    return project
+        return ""
 
     def _add(self, path: str, blob: Blob) -> None:
         if found := _read_path(path):

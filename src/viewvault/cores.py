@@ -1,0 +1,43 @@
+"""Worker processes, for work that the interpreter's lock would keep to one core."""
+
+import os
+import signal
+import threading
+from collections.abc import Callable
+from concurrent.futures import Executor
+
+
+def worker_pool(wanted: int, prepare: Callable[[], object] = bool) -> Executor | None:
+    """Start at most one worker a core. Return None where that would not be quicker."""
+    if (count := min(wanted, _cores(), 61)) < 2:  # Windows allows no more
+        return None
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    try:
+        # Forking would copy locks that the caller's other threads hold.
+        pool = ProcessPoolExecutor(count, get_context("spawn"), _start, (prepare,))
+        for _ in range(count):  # a worker starts only when there is a task for it
+            pool.submit(int)
+    except (OSError, NotImplementedError):  # some sandboxes have no processes to give
+        return None
+    return pool
+
+
+def _cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+def _start(prepare: Callable[[], object]) -> None:
+    """Leave Ctrl-C to the parent, and exit when it does, however it dies."""
+    from multiprocessing import parent_process
+
+    def watch() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+    prepare()

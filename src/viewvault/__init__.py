@@ -4,10 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from viewvault.ingest.drive.run import load_drive as load_drive
     from viewvault.sensors.generator import sensor_generator as sensor_generator
 
 # Each export is imported on first use, so that the command line starts quickly.
 _EXPORTS = {
+    "load_drive": "viewvault.ingest.drive.run",
     "sensor_generator": "viewvault.sensors.generator",
 }
 __all__ = list(_EXPORTS)

@@ -20,6 +20,7 @@ from googleapiclient.discovery_cache import get_static_doc
 DOCUMENT = json.loads(get_static_doc("drive", "v3"))
 METHODS = DOCUMENT["resources"]["files"]["methods"]
 FOLDER = "application/vnd.google-apps.folder"
+SHEET = "application/vnd.google-apps.spreadsheet"
 DEFAULT_FIELDS = "kind,id,name,mimeType"
 _STRING = r"'(?:[^'\\]|\\['\\])*'"
 _TERM = re.compile(
@@ -58,6 +59,7 @@ class FakeDrive:
         self.page_size = 2  # pages may be shorter than was asked for
         self.errors = []  # each is raised once, in place of the next answer
         self.lost_replies = set()  # these methods take effect once, then the connection drops
+        self.cut_downloads = 0  # so many stop halfway
         self.read_only = set()  # ids
         self.has_storage = True  # a service account has none outside shared drives
         self.incomplete_search = False
@@ -96,6 +98,7 @@ class FakeDrive:
         }
         if content is not None:
             self.contents[id_] = content
+        if content is not None and self.files[id_]["mimeType"] != SHEET:
             checksum = hashlib.md5(content).hexdigest()
             self.files[id_] |= {"size": str(len(content)), "md5Checksum": checksum}
 
@@ -105,9 +108,19 @@ class FakeDrive:
         file = self._find(request.params["fileId"], request)
         if request.params.get("alt") != "media":
             return file
-        if file["id"] not in self.contents:
+        if "md5Checksum" not in file:
             raise DriveError(403, "fileNotDownloadable", "Only binary content can be downloaded.")
+        self.calls["download"] += 1
         return self.contents[file["id"]]
+
+    def files_export(self, request):
+        file = self.files[request.params["fileId"]]
+        if (file["mimeType"], request.params["mimeType"]) != (SHEET, "text/csv"):
+            raise DriveError(403, "fileNotExportable", "Export only supports Docs Editors files.")
+        if len(content := self.contents[file["id"]]) > 10 * 2**20:
+            raise DriveError(403, "exportSizeLimitExceeded", "This file is too large to export.")
+        self.calls["download"] += 1
+        return content
 
     def files_list(self, request):
         params = request.params
@@ -291,6 +304,9 @@ class _Handler(BaseHTTPRequestHandler):
         for key, value in (reply.headers | {"Content-Length": len(content)}).items():
             self.send_header(key, str(value))
         self.end_headers()
+        if "alt=media" in self.path and self.server.owner.cut_downloads:
+            self.server.owner.cut_downloads -= 1
+            content, self.close_connection = content[: len(content) // 2], True
         self.wfile.write(content)
 
     do_GET = do_POST = do_PATCH = do_PUT = do_DELETE = respond

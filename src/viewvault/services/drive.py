@@ -6,7 +6,7 @@ thread-safe, cannot stream a reply, and has retries and errors of its own.
 
 import json
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import httplib2  # type: ignore[import-untyped]
 import requests
@@ -14,6 +14,8 @@ from google.api_core.exceptions import TooManyRequests, from_http_response
 from google.auth.credentials import Credentials, Scoped
 from googleapiclient import discovery, discovery_cache, http  # type: ignore[import-untyped]
 
+from viewvault.errors import ViewvaultError
+from viewvault.progress import track
 from viewvault.services.transport import (
     RETRY,
     TIMEOUT,
@@ -27,16 +29,19 @@ from viewvault.services.transport import (
 Json = dict[str, Any]
 
 FOLDER = "application/vnd.google-apps.folder"
+SHEET = "application/vnd.google-apps.spreadsheet"
+_CHUNK = 2**20
 _EMULATOR = "DRIVE_EMULATOR_HOST"
 # The narrower `drive.file` cannot see a folder that someone has shared.
 _WRITE_SCOPE = "https://www.googleapis.com/auth/drive"
-_FIELDS = "id,name,mimeType,modifiedTime,trashed,driveId,webViewLink"
+_FIELDS = "id,name,mimeType,modifiedTime,trashed,driveId,webViewLink,size,md5Checksum,version"
 _REMEDIES = {
     "notFound": "Check the id, and share the folder with the account that viewvault runs as.",
     "insufficientFilePermissions": "Make that account an editor of the folder.",
     "insufficientParentPermissions": "Make that account an editor of the folder.",
     "insufficientPermissions": "Sign in again, with a Drive scope among the --scopes.",
     "storageQuotaExceeded": "A service account has no storage of its own: use a shared drive.",
+    "exportSizeLimitExceeded": "Drive exports 10 MB at most: upload it as a CSV file.",
     "accessNotConfigured": "Enable the Drive API in the credentials' project.",
 }
 
@@ -49,6 +54,9 @@ class File(NamedTuple):
     trashed: bool
     drive_id: str | None  # of a shared drive
     url: str
+    size: int
+    checksum: str  # MD5; empty for a Sheet
+    version: str  # rises with any change
 
 
 class Drive:
@@ -88,6 +96,29 @@ class Drive:
                 raise ApiError(f"Drive listed only part of {folder.name}. Run again later.")
             yield from map(_file, page.get("files", []))
             request = self._files.list_next(request, page)
+
+    def download(self, file: File, into: IO[bytes]) -> None:
+        """Stream the content, or a Sheet's first tab as CSV. A broken stream starts again."""
+        if file.mime_type == SHEET:
+            request = self._files.export_media(fileId=file.id, mimeType="text/csv")
+        else:
+            request = self._files.get_media(fileId=file.id, supportsAllDrives=True)
+
+        def attempt() -> None:
+            into.seek(0)
+            into.truncate()
+            with self._send(request, stream=True) as reply:
+                chunks = reply.iter_content(_CHUNK)
+                for chunk in track(chunks, -(-file.size // _CHUNK), "Downloading"):
+                    try:
+                        into.write(chunk)
+                    except OSError as error:
+                        raise ViewvaultError(
+                            f"{file.name} cannot be stored: {error.strerror}. Set TMPDIR."
+                        ) from None
+
+        with explained("Drive"):
+            RETRY(attempt)()
 
     def create(self, folder: File, name: str, content: bytes, mime_type: str) -> File:
         body = {"name": name, "parents": [folder.id], "mimeType": mime_type}
@@ -144,4 +175,7 @@ def _file(resource: Json) -> File:
         resource.get("trashed", False),
         resource.get("driveId"),
         resource.get("webViewLink", ""),
+        int(resource.get("size", 0)),
+        resource.get("md5Checksum", ""),
+        resource.get("version", ""),
     )

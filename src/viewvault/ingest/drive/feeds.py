@@ -1,0 +1,179 @@
+"""The config: which files go to which table, and how they are spelled."""
+
+import difflib
+import io
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+from zoneinfo import ZoneInfo, available_timezones
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from viewvault import yamlfile
+from viewvault.errors import InputError
+from viewvault.names import PROJECT_ID
+
+Source = str | os.PathLike[str] | Mapping[str, Any]
+
+TYPES = (
+    *("STRING", "INTEGER", "NUMERIC", "BIGNUMERIC", "FLOAT", "BOOLEAN"),
+    *("DATE", "TIME", "DATETIME", "TIMESTAMP", "JSON"),
+)
+_TYPE_WORDS = {"INT": "INTEGER", "INT64": "INTEGER", "FLOAT64": "FLOAT", "BOOL": "BOOLEAN"}
+_FILE_WORDS = {"json": "jsonl", "ndjson": "jsonl", "sheets": "sheet", "gsheet": "sheet"}
+_TABLE = re.compile(rf"(?:({PROJECT_ID})[.:])?(\w+)\.([\w -]+)")
+
+
+def type_name(text: str) -> str:
+    return _TYPE_WORDS.get(text.upper(), text.upper())
+
+
+class Feed(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    load_table: str
+    file_name: str
+    file_type: Literal["csv", "tsv", "txt", "jsonl", "sheet"] = "csv"
+    folder: str
+    time_zone: ZoneInfo = ZoneInfo("UTC")
+    location: str = "US"
+    types: dict[str, str] = Field({}, alias="schema")
+    drive_credentials: Path | None = None
+    bigquery_credentials: Path | None = None
+
+    encoding: str = "utf-8-sig"
+    delimiter: str | None = None
+    header_row: int | None = Field(None, ge=1, le=100)
+    footer_rows: int | None = Field(None, ge=0, le=100)
+    allow_jagged_rows: bool = False
+    null_values: list[str] = []
+    date_format: str | None = None
+    decimal_separator: Literal[".", ","] | None = None
+
+    @property
+    def table_path(self) -> list[str]:
+        """The project, which may be empty, the dataset and the table."""
+        return ["", *self.load_table.rsplit(".", 2)][-3:]
+
+    @field_validator("load_table")
+    @classmethod
+    def _table(cls, text: str) -> str:
+        if not (match := _TABLE.fullmatch(text.strip().replace("`", ""))):
+            raise ValueError("write DATASET.TABLE or PROJECT.DATASET.TABLE")
+        return ".".join(filter(None, match.groups()))
+
+    @field_validator("folder")
+    @classmethod
+    def _folder(cls, text: str) -> str:
+        if not (match := re.fullmatch(r"(?:https://\S+/folders/)?([\w-]+)/?(?:\?\S*)?", text)):
+            raise ValueError("copy the folder's address, or the id at its end")
+        return match[1]
+
+    @field_validator("file_type", mode="before")
+    @classmethod
+    def _file_type(cls, text: object) -> str:
+        word = re.sub(r"^google|\W|_", "", str(text).lower()).replace("jsonlines", "jsonl")
+        return _FILE_WORDS.get(word, word)
+
+    @field_validator("time_zone", mode="before")
+    @classmethod
+    def _zone(cls, text: object) -> str:
+        for zone in available_timezones():
+            if zone.lower() == str(text).lower():
+                return zone
+        raise ValueError("name a zone such as Europe/Istanbul")
+
+    @field_validator("types", mode="before")
+    @classmethod
+    def _types(cls, given: object) -> dict[str, str]:
+        if not isinstance(given, Mapping):
+            raise ValueError("write one `column: TYPE` on each line under it")
+        types = {name: type_name(str(kind)) for name, kind in given.items()}
+        for name, kind in types.items():
+            if kind not in TYPES:
+                raise ValueError(f"give {name} one of the types {', '.join(TYPES)}")
+        return types
+
+    @field_validator("encoding")
+    @classmethod
+    def _encoding(cls, name: str) -> str:
+        try:
+            io.TextIOWrapper(io.BytesIO(), name)
+        except LookupError:
+            raise ValueError("name an encoding such as utf-8, utf-16 or cp1252") from None
+        return "utf-8-sig" if re.fullmatch(r"(?i)utf[-_]?8", name) else name
+
+    @field_validator("delimiter")
+    @classmethod
+    def _delimiter(cls, text: str) -> str:
+        text = "\t" if text.lower() in ("tab", r"\t") else text
+        if len(text) != 1 or text in '"\r\n':
+            raise ValueError('give one character in quotes, such as ";", or the word tab')
+        return text
+
+    @field_validator("date_format")
+    @classmethod
+    def _date_format(cls, text: str) -> str:
+        parts = "".join(sorted(re.findall("%(.?)", re.sub("%[bB]", "%m", text).lower())))
+        if parts != "dmy" or re.search("%[DM]", text):
+            raise ValueError('give a day, a month and a year, as in "%d/%m/%Y"')
+        return text
+
+    @field_validator("null_values", mode="before")
+    @classmethod
+    def _listed(cls, given: object) -> object:
+        return [given] if isinstance(given, str) else given
+
+
+def read_feeds(source: Source) -> list[Feed]:
+    """Settings beside `feeds` hold for each feed that does not give its own."""
+    if isinstance(source, Mapping):
+        where, home, shared = "The config", Path(), _settings(source)
+    else:
+        where, home = str(source), Path(source).parent
+        try:
+            shared = _settings(yamlfile.load(Path(source).read_bytes(), where))
+        except OSError as error:
+            raise InputError(f"{where}: {error.strerror}. Name a YAML file.") from None
+    listed = shared.pop("feeds", [{}])
+    if not (listed and isinstance(listed, list) and all(isinstance(f, Mapping) for f in listed)):
+        raise InputError(f"{where}: `feeds` is not a list of feeds. Start each with `- `.")
+    feeds: dict[str, Feed] = {}
+    for number, own in enumerate(listed, 1):
+        settings = shared | _settings(own)
+        for key in settings.keys() & {"drive_credentials", "bigquery_credentials"}:
+            settings[key] = home / os.path.expanduser(os.path.expandvars(str(settings[key])))  # noqa: PTH111
+        try:
+            feed = Feed.model_validate(settings)
+        except ValidationError as error:
+            which = f"feed {number}: " if own else ""
+            raise InputError(f"{where}: {which}{_explain(error)}.") from None
+        if feeds.setdefault(feed.load_table, feed) is not feed:
+            raise InputError(
+                f"{where}: two feeds load {feed.load_table}, and would replace each other's days. "
+                "Give each a table."
+            )
+    return list(feeds.values())
+
+
+def _settings(given: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        re.sub("[ -]", "_", key.strip().lower()): value
+        for key, value in given.items()
+        if value not in ("", None, "null", "~")
+    }
+
+
+def _explain(error: ValidationError) -> str:
+    # A misspelt setting explains a missing one, so it goes first.
+    fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+    key = str(fault["loc"][0])
+    if fault["type"] == "extra_forbidden":
+        keys = [field.alias or name for name, field in Feed.model_fields.items()]
+        close = difflib.get_close_matches(key, keys, 1) or keys
+        return f"there is no setting {key!r}; use {', '.join(close)}"
+    if fault["type"] == "missing":
+        return f"`{key}` is missing. Add it"
+    return f"`{key}` cannot be {fault['input']!r:.80}: {fault['msg'].removeprefix('Value error, ')}"

@@ -1,0 +1,23 @@
+"""A service account's key file, for a service that is not to use the default credentials."""
+
+import json
+from pathlib import Path
+
+from google.auth.credentials import Credentials
+
+from viewvault.errors import InputError
+from viewvault.services.transport import service_account_credentials
+
+
+def read_key(file: Path | None) -> Credentials | None:
+    if not file:
+        return None
+    try:
+        info = json.loads(file.read_bytes())
+    except OSError as error:
+        # A key that was pasted in place of its path must not reach the log.
+        shown = "The credentials" if "{" in str(file) else file
+        raise InputError(f"{shown}: {error.strerror}. Give the path of a key file.") from None
+    except ValueError:
+        raise InputError(f"{file} is not JSON. Give the key file that Google issued.") from None
+    return service_account_credentials(info, str(file))

@@ -1,0 +1,185 @@
+"""Brings each day of each feed into line with its file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from typing import IO, Literal
+
+from viewvault.errors import InputError, RefusedError, ViewvaultError
+from viewvault.ingest.drive.columns import Columns
+from viewvault.ingest.drive.dates import read_day
+from viewvault.ingest.drive.days import Days, Loaded, stamp_of, version_of
+from viewvault.ingest.drive.feeds import Feed, Source, read_feeds
+from viewvault.ingest.drive.folder import Folder, fold
+from viewvault.ingest.drive.keys import read_key
+from viewvault.ingest.drive.lines import BadLine
+from viewvault.ingest.drive.rows import spool_file
+from viewvault.ingest.loader import Spool, spooling
+from viewvault.services.bigquery import BigQuery
+from viewvault.services.drive import SHEET, Drive, File
+
+MAX_DAYS = 1000  # BigQuery takes 1,500 loads a table a day
+_ROUNDS = 4
+
+
+@dataclass
+class Outcome:
+    table: str
+    day: date
+    status: Literal["loaded", "replaced", "unchanged", "not arrived", "failed"] = "not arrived"
+    file: str | None = None
+    rows: int = 0  # written by this run
+    changed: bool = False
+    notes: list[str] = field(default_factory=list)
+    error: ViewvaultError | None = None
+
+
+class LoadError(ViewvaultError):
+    """Some days failed. `outcomes` holds those and the others."""
+
+    def __init__(self, outcomes: list[Outcome]) -> None:
+        super().__init__("\n".join(dict.fromkeys(str(o.error) for o in outcomes if o.error)))
+        self.outcomes = outcomes
+
+
+def load_drive(
+    config: Source,
+    day: date | str | None = None,
+    *,
+    since: date | str | None = None,
+    project: str | None = None,
+    reload: bool = False,
+) -> list[Outcome]:
+    """Load each feed's file for `day`, by default today, and for every day from `since` on.
+
+    `config` is a YAML file or its settings. A failure stops no other day or feed, and is raised
+    as a `LoadError` at the end.
+    """
+    plan = [(feed, _days(feed, since, day)) for feed in read_feeds(config)]
+    outcomes: list[Outcome] = []
+    for feed, days in plan:
+        own = [Outcome(feed.load_table, each) for each in days]
+        outcomes += own
+        try:
+            _FeedRun(feed, project, reload).settle(own)
+        except ViewvaultError as error:
+            for outcome in own:
+                outcome.status, outcome.error = "failed", error
+    if any(outcome.error for outcome in outcomes):
+        raise LoadError(outcomes)
+    return outcomes
+
+
+class _FeedRun:
+    def __init__(self, feed: Feed, project: str | None, reload: bool) -> None:
+        if not (project := project or feed.table_path[0]):
+            raise InputError(
+                f"Which project holds {feed.load_table}? Add it to `load_table`, or give --project."
+            )
+        self._feed, self._reload = feed, reload
+        self._folder = Folder(Drive(read_key(feed.drive_credentials)), feed)
+        self._days = Days(BigQuery(project, read_key(feed.bigquery_credentials)), feed)
+
+    def settle(self, outcomes: list[Outcome]) -> None:
+        files = {}
+        for outcome in outcomes:
+            outcome.notes += [
+                f"{name!r} is ignored: it is not a {self._feed.file_type} file named "
+                f"{self._folder.stem(outcome.day)}."
+                for name in self._folder.near_misses(outcome.day)
+            ]
+            with _failing(outcome):
+                if file := self._folder.find(outcome.day):
+                    files[outcome.day] = file
+        loaded = self._days.loaded(files)
+        for outcome in outcomes:
+            if outcome.day in files:
+                with _failing(outcome):
+                    self._settle_day(outcome, files[outcome.day], loaded[outcome.day])
+
+    def _settle_day(self, outcome: Outcome, file: File, loaded: set[Loaded]) -> None:
+        day, outcome.file = outcome.day, file.name
+        if not self._reload:
+            if self._holds(day, file, loaded):
+                outcome.status = "unchanged"
+                return
+            stem = fold(self._folder.stem(day))
+            if any(not fold(origin.name or "").startswith(stem) for origin in loaded):
+                raise RefusedError(
+                    f"{outcome.table} has rows for {day} that did not come from {file.name}. "
+                    "Give each feed its own table, or add --reload to replace them."
+                )
+        # A slow run must not leave an older file on top of a newer one. So Drive is asked again
+        # before the load and after it, and whoever loads last also sees the last file.
+        for _ in range(_ROUNDS):
+            columns = Columns(self._feed, self._days.fields)
+            with spooling() as spool:
+                with self._folder.download(file) as copy:
+                    if copy:
+                        self._read(copy, day, file, columns, spool)
+                latest = self._folder.find_again(day, file)
+                if copy and _same(file, latest):
+                    self._days.replace(day, file, spool, columns.new)
+                    outcome.status = "replaced" if loaded else "loaded"
+                    outcome.rows, outcome.changed = spool.rows, True
+                    latest = self._folder.find_again(day, file)
+                    if not latest or _same(file, latest):
+                        outcome.notes += _column_notes(file, columns) if spool.rows else []
+                        return
+            if not latest:
+                return
+            file = latest
+        raise ViewvaultError(f"{file.name} keeps changing. Run again when it is finished.")
+
+    def _holds(self, day: date, file: File, loaded: set[Loaded]) -> bool:
+        if not loaded:
+            return self._days.is_known_empty(day, file)
+        return {(origin.id, origin.version) for origin in loaded} == {(file.id, version_of(file))}
+
+    def _read(self, copy: IO[bytes], day: date, file: File, columns: Columns, spool: Spool) -> None:
+        feed = self._feed
+        if file.mime_type == SHEET:  # however the upload was spelled, Drive exports it this way
+            export = {"file_type": "sheet", "encoding": "utf-8-sig", "delimiter": ","}
+            feed = feed.model_copy(update=export)
+        try:
+            spool_file(copy, feed, columns, stamp_of(day, file), spool)
+        except BadLine as error:
+            raise InputError(f"{file.name}:{error.line}: {error}") from None
+        except InputError as error:
+            raise InputError(f"{file.name}: {error}") from None
+
+
+@contextmanager
+def _failing(outcome: Outcome) -> Iterator[None]:
+    try:
+        yield
+    except ViewvaultError as error:
+        outcome.status, outcome.error = "failed", error
+
+
+def _same(file: File, other: File | None) -> bool:
+    return other is not None and (file.id, version_of(file)) == (other.id, version_of(other))
+
+
+def _column_notes(file: File, columns: Columns) -> list[str]:
+    added = [field["name"] for field in columns.new]
+    absent = [field["name"] for field in columns.all if field["name"] not in columns.met]
+    notes = {"adds the columns": added, "leaves these columns NULL:": absent}
+    return [f"{file.name} {what} {', '.join(names)}." for what, names in notes.items() if names]
+
+
+def _days(feed: Feed, since: date | str | None, until: date | str | None) -> list[date]:
+    last = _day(until) if until else datetime.now(feed.time_zone).date()
+    first = _day(since) if since else last
+    if not 0 <= (span := (last - first).days) < MAX_DAYS:
+        raise InputError(f"--since {first} must be within the {MAX_DAYS:,} days up to {last}.")
+    return [first + timedelta(days) for days in range(span + 1)]
+
+
+def _day(given: date | str) -> date:
+    if isinstance(given, date):
+        return date(given.year, given.month, given.day)  # a datetime is a date too
+    with suppress(ValueError):
+        return read_day(given.strip(), "%Y-%m-%d")
+    raise InputError(f"{given!r} is not a date. Put the year first, as in 20260912.")

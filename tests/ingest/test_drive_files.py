@@ -1,0 +1,164 @@
+"""A file as people save it reads like a clean one, or gets a message that settles it."""
+
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from viewvault.errors import InputError
+from viewvault.ingest.drive.columns import Columns
+from viewvault.ingest.drive.feeds import TYPES, read_feeds
+from viewvault.ingest.drive.lines import MAX_ROW, BadLine
+from viewvault.ingest.drive.rows import read_rows
+
+FEED = {"load_table": "d.t", "file_name": "f", "folder": "x"}
+CLEAN = "id,Unit Price\n00123,5\n7,\n"
+ROWS = [{"id": "00123", "unit_price": "5"}, {"id": "7"}]
+KNOWN = {"schema": {"id": "string"}}
+JSONL = {"file_type": "jsonl"}
+
+
+def read(content, existing=(), **settings):
+    (feed,) = read_feeds(FEED | settings)
+    file = io.BytesIO(content.encode() if isinstance(content, str) else content)
+    return list(read_rows(file, feed, Columns(feed, list(existing))))
+
+
+def cell(kind, text, **settings):
+    return read(f'k;v\nx;"{text}"\n', schema={"v": kind}, **settings)[0]["v"]
+
+
+@pytest.mark.parametrize(
+    ("content", "settings"),
+    [
+        ("\ufeff" + CLEAN, {}),
+        *((CLEAN.replace("\n", end), {}) for end in ("\r\n", "\r", "\n\n", "\n,\n", ",,\n")),
+        *((CLEAN.replace(",", mark), {}) for mark in (";", "\t", "|", ", ", " | ")),
+        ("sep=;\n" + CLEAN.replace(",", ";"), {}),
+        ("\n,\n" + CLEAN.upper().rstrip(), {}),
+        ("unit-price,,ID\n5,,00123\n,,7\n", {}),
+        ("Orders, September,\n\n" + CLEAN, {"header_row": 3}),
+        ("Orders,\n\n" + CLEAN, KNOWN),
+        (CLEAN + "Total,5\n", {"footer_rows": 1}),
+        (CLEAN.replace("7,", "7"), {"allow_jagged_rows": True}),
+        (CLEAN.replace("7,", "7,N/A"), {"null_values": "N/A"}),
+        (CLEAN.replace("7,", "id,Unit Price\n7,"), {}),
+        (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
+        ('\ufeff{"id":"00123","Unit Price":5}\r\n\r\n{"ID":7,"unit_price":null}', JSONL),
+    ],
+)
+def test_variations_read_like_the_clean_file(content, settings):
+    assert read(content, **settings) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("content", "settings", "line", "message"),
+    [
+        ("", {}, 1, "no header"),
+        ("Orders\n" + CLEAN, {}, 1, "header_row"),
+        ("name\nSmith, Jo\n", {}, 1, "header_row"),
+        ("00123,5\n7,6\n", {}, 1, "header_row"),
+        ("a,b\nc,d\n", KNOWN, 1, "none of the feed's columns"),
+        ("a,b;c\n", {}, 1, "delimiter"),
+        ("id,ID\n", {}, 1, "'id' and 'ID'"),
+        (CLEAN + "8\n", {}, 4, "allow_jagged_rows"),
+        (CLEAN + "8,1,5\n", KNOWN, 4, "'5' is under no column"),
+        (CLEAN + "Total,5\n", {}, 4, "footer_rows"),
+        (CLEAN + '8,"open\n9,1\n', {}, 4, "Close its quote"),
+        ((CLEAN + "é,1\n").encode("cp1252"), {}, 4, "`encoding`"),
+        (CLEAN.encode("utf-16-le"), {}, 1, "`encoding`"),
+        pytest.param("x" * (MAX_ROW + 1), {}, 1, "Split it", id="long"),
+        ('{"a":1}\n{"a":1,"a":2}', JSONL, 2, "twice"),
+        ('[{"a":1}]', JSONL, 1, "not an object"),
+        ('{"a":"\\ud800"}', JSONL, 1, "surrogates"),
+        pytest.param("[" * 10**5, JSONL, 1, "too deeply", id="deep"),
+    ],
+)
+def test_a_doubtful_file_names_its_line_and_remedy(content, settings, line, message):
+    with pytest.raises(BadLine, match=message) as raised:
+        read(content, **settings)
+    assert raised.value.line == line
+
+
+@pytest.mark.parametrize(
+    ("kind", "texts", "value"),
+    [
+        ("numeric", ["1234.5", "1,234.50", "1.234,5", "1 234,5", "1'234.5", "1.2345E+3"], "1234.5"),
+        ("integer", ["-5", "(5)", "\u22125", " -5.0 "], "-5"),
+        (
+            "date",
+            ["2026/9/13", "20260913", "13.09.2026", "9/13/2026", "Sep 13, 2026"],
+            "2026-09-13",
+        ),
+        (
+            "date",
+            ["13-SEP-2026", "2026-09-13 00:00:00", "Sunday, 13th September 2026"],
+            "2026-09-13",
+        ),
+        ("datetime", ["2026-09-13T00:05", "9/13/2026 12:05 AM"], "2026-09-13T00:05:00"),
+        ("timestamp", ["2026-09-13 03:00+03", "2026-09-13T00:00Z"], "2026-09-13T00:00:00+00:00"),
+        ("time", ["14:30", "2:30:00 pm"], "14:30:00"),
+        ("bool", ["FALSE", "no", "0"], False),
+    ],
+)
+def test_spellings_of_one_value(kind, texts, value):
+    assert {cell(kind, text) for text in texts} == {value}
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "message"),
+    [
+        ("date", "01/02/2026", "2026-01-02 or 2026-02-01.*date_format"),
+        ("date", "13/02/26", "date_format"),
+        ("date", "46277", "not a date"),
+        ("date", "202612", "not a date"),
+        ("date", "2026-01-02 10:00", "would lose"),
+        ("timestamp", "2026-10-25 02:30", "clocks change"),
+        ("numeric", "1.234", "1.234 or 1234.*decimal_separator"),
+        ("numeric", "0.1234567891", "does not fit"),
+        ("integer", "00123", "zeros"),
+        ("integer", "1.23457E+15", "rounded"),
+        ("integer", "9223372036854775808", "does not fit"),
+        ("float", "9007199254740993", "does not fit"),
+    ],
+)
+def test_a_value_is_never_guessed_or_rounded(kind, text, message):
+    with pytest.raises(BadLine, match=message):
+        cell(kind, text, time_zone="Europe/Berlin")
+
+
+def test_a_setting_settles_it():
+    assert cell("date", "01/02/26", date_format="%d/%m/%y") == "2026-02-01"
+    assert cell("numeric", "1.234", decimal_separator=",") == "1234"
+    assert read("v\n1.234\n", schema={"v": "numeric"}) == [{"v": "1.234"}]
+
+
+def test_json_keeps_every_digit_and_every_empty_value():
+    line = '{"a":12345678901234567890.10,"b":false,"c":"","d":{"é":[1.0,null]}}'
+    assert read(line, **JSONL) == [
+        {"a": "12345678901234567890.10", "b": "false", "c": "", "d": '{"é":[1.0,null]}'}
+    ]
+
+
+def test_names_stay_apart_and_legal():
+    (row,) = read("Price $,Price %,名前,住所,1st,_FILE_NAME\na,b,c,d,e,f\n")
+    assert list(row) == ["price_dollar", "price_percent", "名前", "住所", "_1st", "field_file_name"]
+
+
+def test_the_tables_columns_bind():
+    existing = [{"name": "Id", "type": "INTEGER", "mode": "REQUIRED"}]
+    with pytest.raises(BadLine, match="Id is empty"):
+        read("id,a\n,b\n", existing)
+    with pytest.raises(InputError, match="makes id STRING, but it is INTEGER"):
+        read(CLEAN, existing, **KNOWN)
+
+
+@given(st.text('v,;"\n\r 01.:-/eT{}[]\ufeff', max_size=30), st.sampled_from(TYPES), st.booleans())
+def test_any_text_is_read_or_refused_with_a_line(text, kind, headed):
+    try:
+        rows = read("v\n" * headed + text, schema={"v": kind})
+    except BadLine as error:
+        assert error.line >= 1
+    else:
+        assert all(isinstance(row, dict) for row in rows)

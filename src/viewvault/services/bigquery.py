@@ -13,6 +13,7 @@ from google.auth.credentials import Credentials
 from google.cloud import bigquery
 from google.cloud.bigquery.retry import DEFAULT_JOB_RETRY
 
+from viewvault.progress import track
 from viewvault.services.transport import (
     RETRY,
     TIMEOUT,
@@ -30,6 +31,8 @@ MAX_QUERY_CHARACTERS = 1_000_000
 _VERBS = {"get": "GET", "list": "GET", "patch": "PATCH", "update": "PUT", "delete": "DELETE"}
 _CALLS_A_SECOND = {"tables.insert": 10}  # 100 for any other method
 _OF_A_TABLE = {"tabledata": "data", "rowAccessPolicies": "rowAccessPolicies"}
+# The client holds two chunks of an upload at a time, of 100 MB each, and has no setting for it.
+_CHUNK = bigquery.client._DEFAULT_CHUNKSIZE = 32 * 2**20
 
 
 class BigQuery:
@@ -116,7 +119,7 @@ class BigQuery:
         settings = bigquery.LoadJobConfig.from_api_repr(configuration)
         with explained("BigQuery"):
             RETRY(self._client.load_table_from_file)(
-                file,
+                cast(IO[bytes], _Watched(file)),
                 bigquery.TableReference.from_api_repr(configuration["load"]["destinationTable"]),
                 rewind=True,
                 job_id=reference["jobId"],
@@ -162,6 +165,19 @@ class BigQuery:
         }
         statistics: Json = self.call("jobs.insert", body=job).get("statistics", {}).get("query", {})
         return statistics
+
+
+class _Watched:
+    """A file that reports progress as an upload reads its chunks."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._read, self.seek, self.tell = file.read, file.seek, file.tell
+        chunks = -(-file.seek(0, 2) // _CHUNK)
+        self._steps = track(range(chunks), chunks, "Uploading")
+
+    def read(self, size: int) -> bytes:
+        next(self._steps, None)
+        return self._read(size)
 
 
 def is_emulated() -> bool:

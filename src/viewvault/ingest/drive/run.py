@@ -125,7 +125,7 @@ class _FeedRun:
                     outcome.rows, outcome.changed = spool.rows, True
                     latest = self._folder.find_again(day, file)
                     if not latest or _same(file, latest):
-                        outcome.notes += _column_notes(file, columns) if spool.rows else []
+                        outcome.notes += _notes(file, columns, spool.rows)
                         return
             if not latest:
                 return
@@ -162,7 +162,9 @@ def _same(file: File, other: File | None) -> bool:
     return other is not None and (file.id, version_of(file)) == (other.id, version_of(other))
 
 
-def _column_notes(file: File, columns: Columns) -> list[str]:
+def _notes(file: File, columns: Columns, rows: int) -> list[str]:
+    if not rows:
+        return [f"{file.name} has no rows, so its day has none."]
     added = [field["name"] for field in columns.new]
     absent = [field["name"] for field in columns.all if field["name"] not in columns.met]
     notes = {"adds the columns": added, "leaves these columns NULL:": absent}

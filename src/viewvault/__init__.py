@@ -4,11 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from viewvault.ingest.documents.table import Dataset as Dataset
     from viewvault.ingest.drive.run import load_drive as load_drive
     from viewvault.sensors.generator import sensor_generator as sensor_generator
 
 # Each export is imported on first use, so that the command line starts quickly.
 _EXPORTS = {
+    "Dataset": "viewvault.ingest.documents.table",
     "load_drive": "viewvault.ingest.drive.run",
     "sensor_generator": "viewvault.sensors.generator",
 }

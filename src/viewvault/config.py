@@ -25,15 +25,23 @@ class Config(BaseModel):
 def read_config(file: Path, model: type[Model]) -> Model:
     try:
         document = yamlfile.load(file.read_bytes(), str(file))
-        return model.model_validate({k.lower(): v for k, v in document.items() if v != ""})
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}. Make it a readable file.") from None
+    return validated({k.lower(): v for k, v in document.items() if v != ""}, model, str(file))
+
+
+def validated(document: dict[str, Any], model: type[Model], source: str) -> Model:
+    try:
+        return model.model_validate(document)
     except ValidationError as error:
-        raise InputError(f"{file}: {_explain(error.errors()[0], model)}.") from None
+        raise InputError(f"{source}: {_explain(error.errors()[0], model)}.") from None
 
 
 def _explain(error: Any, model: type[BaseModel]) -> str:
     key = ".".join(map(str, error["loc"]))
     if error["type"] == "extra_forbidden":
-        return f"there is no setting {key!r}; use {', '.join(model.model_fields)}"
-    return f"{key}: {error['msg'].lower()}"
+        known = ", ".join(field.alias or name for name, field in model.model_fields.items())
+        return f"there is no setting {key!r}" + ("" if error["loc"][1:] else f"; use {known}")
+    if error["type"] == "model_type":
+        return f"{key}: give its settings as `key: value`"
+    return f"{key}: {error['msg'].lower().removeprefix('value error, ')}"

@@ -30,15 +30,18 @@ def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
 _Dumper.add_representer(str, _represent_text)
 
 
-def load(content: bytes, path: str) -> dict[str, Any]:
-    """Read a file that holds one mapping. An empty file is an empty mapping."""
+def load(content: bytes, path: str, *, secret: bool = False) -> dict[str, Any]:
+    """Read a file that holds one mapping. An empty file is an empty mapping.
+
+    An error quotes no line of a file that may hold a `secret`.
+    """
     try:
         document = yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:
         number = error.problem_mark.line if error.problem_mark else 0
         # Quoted, so that a tab or a no-break space shows.
         line = b"".join(content.splitlines()[number : number + 1])[:60].decode(errors="replace")
-        cause = f"{error.problem}, in {line!r}"
+        cause = error.problem if secret else f"{error.problem}, in {line!r}"
         raise InputError(f"{path}:{number + 1}: {cause}. Correct the YAML.") from None
     except RecursionError:
         raise InputError(f"{path}: exceeded maximum nesting depth. Flatten it.") from None

@@ -16,6 +16,7 @@ from viewvault.cli import (
     lineage,
     load_drive,
     output,
+    push,
     review,
     sensor,
 )
@@ -57,6 +58,8 @@ for _command in (
     lineage.lineage,
     sensor.sensor,
     load_drive.load_drive,
+    push.push,
+    push.merge,
     init.init,
     doctor.doctor,
     demo.demo,

@@ -101,8 +101,11 @@ def column_name(text: str, taken: set[str], suffix: str = "") -> str:
     plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
     words = re.split(r"[^A-Za-z0-9_]+", plain)
     stem = "_".join(filter(None, words))[:250] or "field"
-    if stem[0].isdigit() or _RESERVED.match(stem):
-        stem = f"_{stem}" if stem[0].isdigit() else f"field{stem}"
+    if stem[0].isdigit():
+        stem = f"_{stem}"
+    # `_file` is legal, but not once it has an ending.
+    if _RESERVED.match(stem + "_" * bool(suffix or stem.lower() in taken)):
+        stem = f"field{stem}"
     name, number = stem + suffix, 1
     while name.lower() in taken:
         name = f"{stem}_{(number := number + 1)}{suffix}"

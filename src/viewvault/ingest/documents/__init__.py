@@ -1,0 +1,1 @@
+"""JSON documents in a table whose schema grows to fit them."""

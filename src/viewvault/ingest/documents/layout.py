@@ -1,0 +1,118 @@
+"""Which column holds which key. The schema itself says so, and nothing else is needed to read it.
+
+A key has one column for each kind of value that it has held. The first takes the key's own name
+where it can. Any other has a description that starts with the key.
+"""
+
+import json
+import re
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any
+
+from viewvault.definitions.files.tables import column_type
+from viewvault.definitions.model import Json
+from viewvault.ingest.loader import column_name
+
+MAX_DEPTH = 15  # of columns within columns
+MAX_KEY_CHARACTERS = 900  # as JSON, which must fit in a description
+TEXT = "JSON text"  # for what BigQuery's own JSON type would round or refuse
+_LABEL = re.compile(r"(JSON(?: text)?) of (?=[\[\"])")
+
+
+class Special(Enum):
+    """Columns at the top that stand for no key."""
+
+    PUSHED_AT = "_pushed_at", "When the document was pushed."
+    VALUE = "_value", "The document, if it is not an object."
+    REST = "_rest", "Keys for which there was no room."
+
+
+Key = str | tuple[str, ...] | Special  # a tuple is a path whose value was moved to the top
+Kind = tuple[str, bool]  # a type or TEXT, and whether it is repeated
+
+
+@dataclass
+class Column:
+    name: str
+    key: Key
+    kind: Kind
+    inner: "Layout | None" = None
+
+
+class Layout:
+    """One level of a schema. It grows `fields` in place."""
+
+    def __init__(self, fields: list[Json]) -> None:
+        self.fields = fields
+        self.columns: list[Column] = []
+        self.keys: dict[Key, dict[Kind, Column]] = {}
+        self._taken = {one["name"].lower() for one in fields}
+        for one in fields:
+            self._index(one)
+
+    @property
+    def size(self) -> int:
+        return sum(1 + (column.inner.size if column.inner else 0) for column in self.columns)
+
+    def grew_from(self, older: "Layout") -> bool:
+        """Is it `older`, but for columns added at the end of any level?"""
+        return len(self.columns) >= len(older.columns) and all(
+            (new.name, new.key, new.kind) == (old.name, old.key, old.kind)
+            and (not (new.inner and old.inner) or new.inner.grew_from(old.inner))
+            for new, old in zip(self.columns, older.columns, strict=False)
+        )
+
+    def add(self, key: Key, kind: Kind, alias: str = "") -> Column:
+        type_, repeated = kind
+        if siblings := self.keys.get(key):
+            first = next(iter(siblings.values())).name
+            word = {"STRUCT": "object", TEXT: "text"}.get(type_, type_.lower().removesuffix("64"))
+            name = column_name(first, self._taken, f"__{word}{'_array' * repeated}")
+        else:
+            name = column_name(alias or _spelled(key), self._taken)
+        one: Json = {
+            "name": name,
+            "type": {"STRUCT": "RECORD", TEXT: "STRING"}.get(type_, type_),
+            "mode": "REPEATED" if repeated else "NULLABLE",
+        }
+        if name != key or type_ == TEXT:
+            one["description"] = _description(key, type_)
+        self.fields.append(one | ({"fields": []} if type_ == "STRUCT" else {}))
+        return self._index(self.fields[-1])
+
+    def _index(self, one: Json) -> Column:
+        key, is_text = _read_description(one)
+        kind = TEXT if is_text else column_type(one), one.get("mode") == "REPEATED"
+        column = Column(one["name"], key, kind, Layout(one["fields"]) if "fields" in one else None)
+        self.columns.append(column)
+        return self.keys.setdefault(key, {}).setdefault(kind, column)
+
+
+def _spelled(key: Key) -> str:
+    if isinstance(key, Special):
+        return key.value[0]
+    return key if isinstance(key, str) else "_".join(key)
+
+
+def _description(key: Key, type_: str) -> str:
+    if isinstance(key, Special):
+        return key.value[1] + f" As {TEXT}." * (type_ == TEXT)
+    readable = json.dumps(key, ensure_ascii=False)
+    spelling = readable if readable.isprintable() else json.dumps(key)
+    return f"{TEXT if type_ == TEXT else 'JSON'} of {spelling}"
+
+
+def _read_description(one: Json) -> tuple[Key, bool]:
+    """People may add their own words after ours."""
+    text = one.get("description", "")
+    for special in Special:
+        if text.startswith(special.value[1]):
+            return special, text.startswith(_description(special, TEXT))
+    try:
+        if label := _LABEL.match(text):
+            key: Any = json.JSONDecoder().raw_decode(text, label.end())[0]
+            return tuple(key) if isinstance(key, list) else key, label[1] == TEXT
+    except ValueError:
+        pass
+    return one["name"], False

@@ -1,0 +1,75 @@
+"""Folds shards into their table.
+
+Each round is one job, named after a label on the table that changes only once the job's shards are
+deleted. So whoever comes next, at the same time or after a crash, meets that same job and finishes
+its work, and no shard goes in twice.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from viewvault.backup.tables import Table, job_name
+from viewvault.definitions.model import Json, digest
+from viewvault.errors import ViewvaultError
+from viewvault.ingest.documents.layout import Layout
+from viewvault.ingest.documents.settings import TableSettings
+from viewvault.ingest.documents.shards import shards_in, shards_of, widen
+from viewvault.ingest.documents.statement import merge_statement
+from viewvault.ingest.loader import Loader
+from viewvault.services.transport import ApiError, side_by_side
+
+_ROUND = "viewvault_merge"
+_SHARDS_A_JOB = 400  # a query may name 1,000 tables
+_TRIES = 10
+
+
+@dataclass(frozen=True)
+class Merged:
+    shards: int
+    rows: int  # in the table, afterwards
+    changed: bool
+
+
+def merge(loader: Loader, settings: TableSettings) -> Merged:
+    """Shards that arrive meanwhile may be left for the next merge."""
+    table = loader.table
+    before, waiting = table.get(), set(shards_of(table))
+    must_run, failures = not settings.sharded, 0  # such writers add their versions to the table
+    while True:
+        round_ = _round(table.get())  # first: an old listing under a new name would merge twice
+        shards = shards_of(table)
+        loader.resource = table.get()  # last, so that it has every shard's columns
+        batch, layout = shards[:_SHARDS_A_JOB], Layout(loader.fields)
+        sql = merge_statement(table, batch, layout, settings.id)
+        if not (sql and (must_run or waiting.intersection(shards))):
+            rows = int(loader.resource["numRows"])
+            return Merged(len(waiting), rows, bool(waiting) or rows != int(before["numRows"]))
+        try:
+            must_run &= _run(loader, round_, batch, layout, sql) != sql
+        except ApiError:
+            has_grown = Layout(table.get()["schema"]["fields"]).size > layout.size
+            if not has_grown or (failures := failures + 1) == _TRIES:
+                raise
+
+
+def _run(loader: Loader, round_: str, batch: list[Table], layout: Layout, sql: str) -> str:
+    """Return the SQL that ran, which is another's if that one got there first."""
+    table = loader.table
+    _for_each(batch, lambda shard: widen(shard, layout), "Preparing shards")
+    name = job_name(table, loader.resource["creationTime"], round_)
+    job = table.finished_job(name, query={"query": sql, "useLegacySql": False})
+    ran: str = job["configuration"]["query"]["query"]
+    _for_each(shards_in(ran, table), Table.delete, "Deleting shards")
+    following = {"labels": {_ROUND: digest(job["jobReference"]["jobId"])}}
+    loader.change(lambda now: following if _round(now) == round_ else {})
+    return ran
+
+
+def _round(table: Json) -> str:
+    return str(table.get("labels", {}).get(_ROUND, ""))
+
+
+def _for_each(shards: list[Table], work: Callable[[Table], object], label: str) -> None:
+    for _, result in side_by_side(work, shards, label):
+        if isinstance(result, ViewvaultError):
+            raise result

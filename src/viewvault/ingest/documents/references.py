@@ -1,0 +1,73 @@
+"""`$ref` in a config: a value that is kept in another file, a variable or elsewhere in this one."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from viewvault import yamlfile
+from viewvault.errors import InputError
+
+_MAX_CHAIN = 20
+_NOTHING = None, "", "null", "~"  # YAML is read as text
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    folder: Path
+    root: Any
+
+    @classmethod
+    def of_file(cls, file: Path) -> "Source":
+        try:
+            content = file.read_bytes()
+        except OSError as error:
+            raise InputError(f"{file}: {error.strerror}. Make it a readable file.") from None
+        return cls(str(file), file.parent, yamlfile.load(content, str(file), secret=True))
+
+    def resolved(self, path: tuple[str, ...] = (), chain: int = 0) -> Any:
+        """The value at `path`, with references replaced and settings without a value left out."""
+        value = self.root
+        for key in path:
+            if not (isinstance(value, Mapping) and key in value):
+                raise InputError(f"{self.name} has no {'.'.join(path)!r}. Correct the $ref.")
+            value = value[key]
+        return self._expanded(value, path, chain)
+
+    def _expanded(self, value: Any, path: tuple[str, ...], chain: int) -> Any:
+        if isinstance(value, list):
+            return [self._expanded(item, path, chain) for item in value]
+        if not isinstance(value, Mapping):
+            return value
+        own = {
+            key: self._expanded(item, (*path, key), chain)
+            for key, item in value.items()
+            if key != "$ref" and item not in _NOTHING
+        }
+        if "$ref" not in value:
+            return own
+        target = self._follow(str(value["$ref"]), path, chain + 1)
+        return target | own if isinstance(target, dict) else own or target
+
+    def _follow(self, reference: str, path: tuple[str, ...], chain: int) -> Any:
+        here = f"{self.name}: the $ref in {'.'.join(path) or 'it'}"
+        if chain > _MAX_CHAIN:
+            raise InputError(f"{here} leads in a circle. Break it.")
+        address, _, fragment = reference.partition("#")
+        inside = tuple(filter(None, fragment.split(".")))
+        if not address:  # one leading dot is this object, two are its parent, and so on
+            dots = len(fragment) - len(fragment.lstrip("."))
+            start = path[: max(0, len(path) + 1 - dots)] if dots else ()
+            return self.resolved(start + inside, chain)
+        if address.startswith("file://"):
+            file = re.sub(r"^/(?=[A-Za-z]:)", "", address.removeprefix("file://"))
+            return self.of_file(self.folder / Path(file).expanduser()).resolved(inside, chain)
+        if variable := re.fullmatch(r"env://(\w+)", address):
+            if not (text := os.environ.get(name := variable[1], "").strip()):
+                raise InputError(f"{here} needs the variable {name}. Set it.")
+            root = yamlfile.load(text.encode(), name, secret=True) if text[0] == "{" else text
+            return Source(name, self.folder, root).resolved(inside, chain)
+        raise InputError(f"{here} is not understood. Use file://PATH, env://NAME or #KEY.")

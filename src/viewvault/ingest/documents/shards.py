@@ -1,0 +1,68 @@
+"""A shard is a table that one load job makes. It is never written again, so never half-full."""
+
+import re
+import secrets
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from viewvault.backup.tables import Table
+from viewvault.definitions.model import digest
+from viewvault.errors import RefusedError
+from viewvault.ingest.documents.layout import Layout
+from viewvault.ingest.loader import Loader, Spool
+from viewvault.services.transport import ApiError
+
+_SHARD_OF = "viewvault_shard_of"
+
+
+def write_shard(loader: Loader, spool: Spool) -> None:
+    table = loader.table
+    shard = table.beside(f"{_prefix(table)}{datetime.now(UTC):%Y%m%d%H%M%S}_{secrets.token_hex(8)}")
+    loader.load(
+        spool,
+        shard,
+        schema={"fields": loader.fields},
+        createDisposition="CREATE_IF_NEEDED",
+        writeDisposition="WRITE_EMPTY",
+        destinationTableProperties={"labels": {_SHARD_OF: digest(table.id)}},
+    )
+    # A merge may have taken it already. In any case the rows are in, so the push has not failed.
+    with suppress(ApiError):
+        shard.stop_expiry(shard.get())
+
+
+def shards_of(table: Table) -> list[Table]:
+    """Oldest first. Both the name and the label must be ours."""
+    ids = (
+        item["tableReference"]["tableId"]
+        for item in table.bigquery.items("tables", table.dataset)
+        if item.get("labels", {}).get(_SHARD_OF) == digest(table.id)
+    )
+    return [table.beside(id_) for id_ in sorted(ids) if re.fullmatch(_pattern(table), id_)]
+
+
+def shards_in(sql: str, table: Table) -> list[Table]:
+    return [table.beside(id_) for id_ in re.findall(rf"\.({_pattern(table)})`", sql)]
+
+
+def widen(shard: Table, layout: Layout) -> None:
+    """Give it the table's columns, so that a query can stack the two."""
+    if not (found := shard.find()):
+        return
+    own = Layout(found["schema"]["fields"])
+    if not own.grew_from(layout):  # another merge may have seen a newer table
+        if not layout.grew_from(own):
+            raise RefusedError(
+                f"{shard} has columns that its table has lost or changed. Copy its rows "
+                "with a query of your own, and delete it."
+            )
+        body = {"schema": {"fields": layout.fields}}
+        shard.bigquery.find("tables.patch", shard.dataset, shard.id, body=body)
+
+
+def _prefix(table: Table) -> str:
+    return f"{table.id[:200]}__shard_"
+
+
+def _pattern(table: Table) -> str:
+    return re.escape(_prefix(table)) + r"\d{14}_[0-9a-f]{16}"

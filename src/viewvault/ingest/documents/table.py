@@ -1,0 +1,156 @@
+"""The Python API: a dataset, and a table in it that takes any JSON."""
+
+import os
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from viewvault.backup.tables import Table
+from viewvault.config import validated
+from viewvault.definitions.model import Json
+from viewvault.errors import InputError, RefusedError
+from viewvault.ingest.documents import shards
+from viewvault.ingest.documents.decoding import decode
+from viewvault.ingest.documents.encoding import NoColumnError, encode, encode_or_set_aside
+from viewvault.ingest.documents.kinds import plain
+from viewvault.ingest.documents.layout import Layout, Special
+from viewvault.ingest.documents.merge import Merged, merge
+from viewvault.ingest.documents.paths import Top, lifted, with_times
+from viewvault.ingest.documents.settings import DatasetSettings, Given, TableSettings, read_given
+from viewvault.ingest.documents.shape import check_ours, new_table, patch_for
+from viewvault.ingest.loader import Loader, Spool, spooling
+from viewvault.services.bigquery import BigQuery
+from viewvault.services.transport import service_account_credentials
+
+_MISFITS_A_PATCH = 1000  # BigQuery allows a table five patches in ten seconds
+_TICK = timedelta(microseconds=1)
+_NO_CONFIG: Given = {}
+
+
+class Dataset:
+    """`config` is a mapping, or the path of a YAML or JSON file. Keywords override it."""
+
+    def __init__(
+        self, config: Given = _NO_CONFIG, *, default_project: str | None = None, **more: Any
+    ):
+        self._name, given = read_given(config)
+        self._given = given | read_given(more)[1]
+        self._default_project = default_project
+        validated(self._given, DatasetSettings, self._name)
+
+    def get_or_create_table(self, config: Given = _NO_CONFIG, **more: Any) -> "DocumentTable":
+        """`config` need only hold what the dataset's does not."""
+        return self._table(config, more, create=True)
+
+    def get_table(self, config: Given = _NO_CONFIG, **more: Any) -> "DocumentTable":
+        return self._table(config, more, create=False)
+
+    def _table(self, config: Given, more: Json, *, create: bool) -> "DocumentTable":
+        name, given = read_given(config) if config else (self._name, {})
+        settings = validated(self._given | given | read_given(more)[1], TableSettings, name)
+        bigquery = self._connect(settings, name)
+        dataset = bigquery.find("datasets.get", settings.dataset) or {}
+        location = dataset.get("location", settings.location)
+        loader = Loader(Table(bigquery, settings.dataset, settings.table, location))
+        if not loader.resource:
+            if settings.read_only or not create:
+                raise InputError(f"There is no table {loader.table}. Push to it first.")
+            loader.create(new_table(settings))
+        check_ours(loader, settings)
+        return DocumentTable(loader, settings)
+
+    def _connect(self, settings: TableSettings, name: str) -> BigQuery:
+        key = settings.account_info
+        credentials = key and service_account_credentials(key, f"{name}: account_info")
+        project = (
+            settings.project
+            or (key or {}).get("project_id")
+            or self._default_project
+            or os.environ.get("VIEWVAULT_PROJECT")
+            or os.environ.get("GOOGLE_CLOUD_PROJECT")
+        )
+        if not project:
+            raise InputError(f"{name}: which project? Add `project: ID`.")
+        return BigQuery(project, credentials or None)
+
+
+class DocumentTable:
+    def __init__(self, loader: Loader, settings: TableSettings) -> None:
+        self._loader, self._settings = loader, settings
+
+    def __str__(self) -> str:
+        return str(self._loader.table)
+
+    def add(self, document: Any) -> int:
+        return self.extend([document])
+
+    def extend(self, documents: Iterable[Any]) -> int:
+        """Load all of the documents or none, in one job. Return how many there were."""
+        if isinstance(documents, dict | str | bytes):
+            raise InputError("extend() takes a list of documents. Use add() for one.")
+        return self.extend_parsed(_copies(documents))
+
+    def extend_parsed(self, documents: Iterable[Any]) -> int:
+        """For documents that come fresh from a strict parser: they are not checked, and change."""
+        self._check_writable()
+        with spooling() as spool:
+            self._encode(documents, spool)
+            if spool.rows and self._settings.sharded:
+                shards.write_shard(self._loader, spool)
+            elif spool.rows:
+                self._loader.load(spool)
+            return spool.rows
+
+    def merge_shards(self) -> Merged:
+        """Fold the shards into the table, and keep the newest version of each id."""
+        self._check_writable()
+        return merge(self._loader, self._settings)
+
+    def documents(self) -> Iterator[Any]:
+        """Read the table's documents, in no order. Those in shards are not among them."""
+        table = self._loader.table
+        exact_times = {"formatOptions.useInt64Timestamp": "true"}
+        for page in table.bigquery.pages("tabledata.list", table.dataset, table.id, **exact_times):
+            layout = Layout(table.get()["schema"]["fields"])  # it may have grown meanwhile
+            yield from (decode(row, layout) for row in page.get("rows", []))
+
+    def _check_writable(self) -> None:
+        if self._settings.read_only:
+            raise RefusedError(f"{self} is read_only in the config. Remove that to write to it.")
+
+    def _encode(self, documents: Iterable[Any], spool: Spool) -> None:
+        times, lifts = self._settings.times, self._settings.lifts
+        layout, now = self._grow([]), datetime.now(UTC)
+        misfits: list[Top] = []
+        for document in documents:
+            for path in times:
+                with_times(document, path)
+            top = lifted(document, lifts)
+            top[Special.PUSHED_AT] = now = now + _TICK  # so that the last of equals wins a merge
+            try:
+                spool.write([encode(top, layout)])
+            except NoColumnError:
+                misfits.append(top)
+                if len(misfits) == _MISFITS_A_PATCH:
+                    layout, misfits = self._make_room(misfits, spool), []
+        if misfits:
+            self._make_room(misfits, spool)
+
+    def _make_room(self, misfits: list[Top], spool: Spool) -> Layout:
+        layout = self._grow(misfits)
+        spool.write(encode_or_set_aside(top, layout) for top in misfits)
+        return layout
+
+    def _grow(self, documents: list[Top]) -> Layout:
+        self._loader.change(lambda table: patch_for(table, self._settings, documents))
+        return Layout(self._loader.fields)
+
+
+def _copies(documents: Iterable[Any]) -> Iterator[Any]:
+    for number, document in enumerate(documents, 1):
+        try:
+            yield plain(document)
+        except ValueError as error:
+            raise InputError(
+                f"Document {number} is not JSON: {error}. Nothing was loaded."
+            ) from None

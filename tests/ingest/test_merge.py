@@ -1,0 +1,136 @@
+"""viewvault merge, on the emulator."""
+
+import json
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.emulators.cloud import PROJECT, column
+from viewvault import Dataset
+from viewvault.backup.tables import Table
+from viewvault.errors import RefusedError
+from viewvault.ingest.documents import merge
+
+CONFIG = {"project": PROJECT, "dataset": "d", "table": "t", "sharded": True}
+BY_ID = {"id": {"field": "id", "version": "etl.v"}}
+
+
+def table_for(**config):
+    return Dataset(CONFIG).get_or_create_table(config)
+
+
+def version(id_, number, **more):
+    return {"id": id_, "etl": {"v": number}, **more}
+
+
+def in_order(documents):
+    return sorted(json.dumps(document, sort_keys=True) for document in documents)
+
+
+@pytest.mark.parametrize("sharded", [True, False])
+def test_the_largest_version_stays_and_so_does_whatever_has_no_id(cloud, sharded):
+    table = table_for(sharded=sharded, **BY_ID)
+    table.extend([version(1, 10), version(2, 1), version("1", 1), {"n": 1}, version([7], 1)])
+    table.merge_shards()
+    table.extend([version(1, 9), version(2, 2.5), {"n": 1}, version(3, 1, n=2), version(3, 1, n=1)])
+    table.add({"id": 2})
+    assert table.merge_shards().changed
+    kept = version(1, 10), version(2, 2.5), version("1", 1), version(3, 1, n=1), version([7], 1)
+    assert in_order(table.documents()) == in_order([*kept, {"n": 1}, {"n": 1}])
+    assert not table.merge_shards().changed
+    assert cloud.tables("d") == ["t"]
+
+
+def test_an_id_of_two_fields_over_several_jobs(cloud, monkeypatch):
+    monkeypatch.setattr(merge, "_SHARDS_A_JOB", 2)
+    table = table_for(id={"field": ["a", "b"]})
+    for n, b in enumerate("xyx"):
+        table.add({"a": 1, "b": b, "n": n})
+    assert table.merge_shards() == merge.Merged(shards=3, rows=2, changed=True)
+    assert sorted(document["n"] for document in table.documents()) == [1, 2]
+
+
+def test_a_crash_before_the_shards_are_deleted_doubles_nothing(cloud, monkeypatch):
+    (table := table_for()).add({"n": 1})
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(Table, "delete", lambda _: sys.exit())
+        table.merge_shards()
+    table.add({"n": 2, "new": True})
+    table_for().merge_shards()
+    assert sorted(document["n"] for document in table.documents()) == [1, 2]
+    assert cloud.tables("d") == ["t"]
+
+
+def test_a_column_that_appears_during_a_merge_is_no_obstacle(cloud, monkeypatch):
+    (table := table_for(**BY_ID)).add(version(1, 1))
+    widen, late = merge.widen, [version(2, 1, new="x")]
+
+    def interrupted(*arguments):
+        widen(*arguments)
+        if late:
+            table_for(**BY_ID).add(late.pop())
+
+    monkeypatch.setattr(merge, "widen", interrupted)
+    table.merge_shards()
+    assert in_order(table.documents()) == in_order([version(1, 1), version(2, 1, new="x")])
+
+
+def test_only_shards_of_this_table_are_touched(cloud):
+    (table := table_for()).add({"n": 1})
+    labels = cloud.table(f"d.{cloud.tables('d')[1]}").get()["labels"]
+    cloud.create(f"d.t__shard_{'0' * 14}_{'0' * 16}", [column("n", "INT64")], ["5"])
+    cloud.create("d.t__shard_copy", [column("n", "INT64")], ["6"], labels=labels)
+    table_for(table="t2").add({"n": 7})
+    count = len(cloud.tables("d"))
+    assert table.merge_shards() == merge.Merged(shards=1, rows=1, changed=True)
+    assert len(cloud.tables("d")) == count - 1
+
+
+def test_a_shard_of_an_earlier_table_is_not_put_in_the_wrong_columns(cloud):
+    table_for().add({"price": 1})
+    cloud.table("d.t").delete()
+    (table := table_for()).add({"age": 2})
+    with pytest.raises(RefusedError, match="lost or changed"):
+        table.merge_shards()
+    assert len(cloud.tables("d")) == 3
+
+
+def test_four_writers_and_a_merge_at_once_some_killed_and_run_again(cloud, tmp_path):
+    (tmp_path / "c.json").write_text(json.dumps(CONFIG | BY_ID))
+    table, newest, deadline = table_for(**BY_ID), {}, time.monotonic() + 120
+    for writer in range(4):
+        own = {f"w{writer}": {"x": writer}, "shared": [writer, "text", True, {"y": 1}][writer]}
+        documents = [version(id_, (id_ + writer) % 4, **own) for id_ in range(40)]
+        newest |= {one["id"]: one for one in documents if one["etl"]["v"] == 3}
+        (tmp_path / f"{writer}.json").write_text(json.dumps(documents))
+
+    def run(arguments, is_time_to_kill=None):
+        command = [sys.executable, "-c", "from viewvault.cli import main; main()", *arguments]
+        if is_time_to_kill:
+            with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+                while process.poll() is None and not is_time_to_kill():
+                    time.sleep(0.02)
+                process.kill()
+        done = subprocess.run(command, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+
+    def has_column(name):
+        return name in (field["name"] for field in cloud.table("d.t").get()["schema"]["fields"])
+
+    def merging():
+        while len(cloud.tables("d")) == 1 and time.monotonic() < deadline:
+            time.sleep(0.05)
+        run(["merge", "c.json"], lambda: cloud.table("d.t").get()["numRows"] != "0")
+
+    # One is killed once it has grown the schema, and one once any shard is there.
+    kills = lambda: has_column("w0"), lambda: len(cloud.tables("d")) > 1, None, None
+    with ThreadPoolExecutor(5) as pool:
+        work = [pool.submit(run, ["push", "c.json", f"{n}.json"], kills[n]) for n in range(4)]
+        for each in [*work, pool.submit(merging)]:
+            each.result()
+    assert cloud.json("merge", "c.json")["rows"] == 40
+    assert in_order(table.documents()) == in_order(newest.values())
+    assert cloud.tables("d") == ["t"]

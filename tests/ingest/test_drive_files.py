@@ -111,7 +111,7 @@ def test_spellings_of_one_value(kind, texts, value):
     [
         ("date", "01/02/2026", "2026-01-02 or 2026-02-01.*date_format"),
         ("date", "13/02/26", "date_format"),
-        ("date", "46277", "not a date"),
+        ("date", "46277", "count of days"),
         ("date", "202612", "not a date"),
         ("date", "2026-01-02 10:00", "would lose"),
         ("timestamp", "2026-10-25 02:30", "clocks change"),
@@ -139,6 +139,10 @@ def test_json_keeps_every_digit_and_every_empty_value():
     assert read(line, **JSONL) == [
         {"a": "12345678901234567890.10", "b": "false", "c": "", "d": '{"é":[1.0,null]}'}
     ]
+
+
+def test_a_lone_column_may_hold_its_own_name():
+    assert read("word\nword\n") == [{"word": "word"}]
 
 
 def test_names_stay_apart_and_legal():

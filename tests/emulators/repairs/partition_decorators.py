@@ -1,12 +1,21 @@
 """Runs in the emulator: `table$YYYYMMDD` is one day of a table, to replace or to delete."""
 
+import threading
 from datetime import date
 
-from local_bigquery.catalog import tables
+from local_bigquery.catalog import datasets, tables
 from local_bigquery.engine import database
 from local_bigquery.errors import BigQueryError
 
 from viewvault.demo.repairs import repairs
+
+_CREATING = threading.Lock()
+
+
+@repairs(datasets, "create")
+def _the_second_of_two_creators_gets_a_conflict(create, *args, **more):
+    with _CREATING:
+        return create(*args, **more)
 
 
 def partition(project, dataset, decorated):

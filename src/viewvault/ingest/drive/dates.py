@@ -27,6 +27,8 @@ def read_day(text: str, format_: str | None = None) -> date:
             readings.add(datetime.strptime(words, layout).date())
     if len(readings) == 1:
         return readings.pop()
+    if re.fullmatch(r"\d{5}([.,]\d+)?", text):
+        raise ValueError("may be a spreadsheet's count of days. Format the column as dates")
     if format_:
         raise ValueError(f"is not a date like {format_}. Correct it, or `date_format`")
     cause = f"could be {' or '.join(map(str, sorted(readings)))}" if readings else "is not a date"

@@ -39,7 +39,7 @@ class Delimited:
         header, width = self._header, len(self._header)
         unnamed = [index for index, name in enumerate(header) if not name.strip()]
         for line, cells in self._without_footer():
-            if cells[0].lstrip("\ufeff") == header[0] and cells[1:] == header[1:]:
+            if width > 1 and cells[0].lstrip("\ufeff") == header[0] and cells[1:] == header[1:]:
                 continue  # files joined end to end
             yield line, self._fit(line, cells) if unnamed or len(cells) != width else cells
 

@@ -20,7 +20,9 @@ def read_lines(file: IO[bytes], encoding: str) -> Iterator[str]:
             if len(line) > MAX_ROW:
                 raise BadLine(number, f"the line is over {MAX_ROW:,} characters. Split it.")
             if "\0" in line:
-                raise UnicodeError
+                raise BadLine(
+                    number, "it has a NUL character. Remove it, or set `encoding`, as to utf-16-le."
+                )
             yield line
             number += 1
     except UnicodeError as error:

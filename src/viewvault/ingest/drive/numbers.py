@@ -51,7 +51,8 @@ class NumberReader:
         }
         if not readings:
             raise ValueError(
-                "is not a number. Correct it or `decimal_separator`, or list it in `null_values`"
+                "is not a bare number. Correct it or `decimal_separator`, "
+                "or list it in `null_values`"
             )
         if re.match(r"[+-]?0\d", text):
             raise ValueError("would lose its zeros as a number. Make the column a STRING")

@@ -24,7 +24,7 @@ def install() -> None:
         command = ["uv", "pip", "install", "-q", "--compile-bytecode", "-p", environment]
         subprocess.run([*command, *arguments], check=True, cwd=ROOT)
 
-    pip(OURS, "-r", "requirements/action.txt")
+    pip(OURS, "--exact", "-r", "requirements/action.txt")
     pip(OURS, "--no-deps", "--reinstall", ".")
     pip(PEERS, "dataform-view-migrator==0.1.6", "docopt")
     pip(PEERS, "--no-deps", "bqup==0.0.14")

@@ -2,14 +2,16 @@
 
 import json
 from pathlib import Path
-
-from google.auth.credentials import Credentials
+from typing import TYPE_CHECKING
 
 from viewvault.errors import InputError
 from viewvault.services.transport import service_account_credentials
 
+if TYPE_CHECKING:
+    from google.auth.credentials import Credentials
 
-def read_key(file: Path | None) -> Credentials | None:
+
+def read_key(file: Path | None) -> "Credentials | None":
     if not file:
         return None
     try:

@@ -177,3 +177,8 @@ def test_an_error_never_quotes_a_secret(monkeypatch, info):
     with pytest.raises(InputError) as raised:
         Dataset("c.yml").get_or_create_table()
     assert "secret" not in str(raised.value).lower()
+
+
+def test_a_heading_does_not_make_documents_of_an_arrays_lines():
+    heading, *documents = read(b"// exported\n" + LAYOUTS["indented array"].encode())
+    assert (heading.line, documents) == (1, DOCUMENTS)

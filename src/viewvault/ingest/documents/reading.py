@@ -92,7 +92,7 @@ def _by_lines(text: IO[str], name: str, *, may_span: bool) -> Iterator[Any]:
                 yield from _Stream(text, name, line, number).documents()
                 return
             document = BadLine(name, number, _cause(error, line))
-        first = False
+        first &= type(document) is BadLine  # a heading must not turn a layout into loose lines
         yield document
 
 

@@ -134,3 +134,9 @@ def test_any_statement_is_read_or_refused_with_its_line(start, pieces):
         assert read(" ".join([start, *pieces]), space=space)["type"] in start
     except InputError as error:
         assert str(error).split(":")[1].isdigit()
+
+
+@pytest.mark.parametrize("type_", ["`.`", "``", "ARRAY<`a\\`b`>"])
+def test_a_quoted_type_that_could_not_be_sent_is_refused(type_):
+    with pytest.raises(InputError, match=r"v\.sql:2: `.*` is no type"):
+        read(f"CREATE FUNCTION d.v(\nx {type_}) AS (x)", space=Space.ROUTINE)

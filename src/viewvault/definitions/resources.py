@@ -9,6 +9,7 @@ from viewvault.definitions.model import GRANTS, Fields, Json, group, grouped
 from viewvault.definitions.options import is_spark, options_of
 from viewvault.definitions.partitioning import partitioning_sql
 from viewvault.names import Space
+from viewvault.sql.blocks import block_end
 from viewvault.sql.cursor import Cursor
 from viewvault.sql.signatures import argument_sql, read_argument, read_type, type_sql
 from viewvault.sql.tokens import code_tokens, trim
@@ -139,8 +140,8 @@ def _routine(routine: Json) -> Fields:
 
 
 def _is_block(body: str) -> bool:
-    words = [token.text.upper() for token in code_tokens(trim(body))]
-    return words[:1] == ["BEGIN"] and words[-1] == "END"
+    tokens = code_tokens(trim(body))
+    return block_end(tokens) == len(tokens)
 
 
 def _routine_resource(fields: Fields) -> Json:

@@ -28,7 +28,9 @@ def type_sql(type_: Json) -> str:
 
 
 def read_type(cursor: Cursor) -> Json:
-    kind = cursor.name().upper()
+    token, kind = cursor.next, cursor.name().upper()
+    if not kind.isidentifier():
+        raise cursor.error(f"{token.text[:40]} is no type; use one such as INT64", token)
     if kind == "TABLE":
         return {"columns": cursor.items("<", ">", _read_field)}
     type_: Json = {"typeKind": _ALIASES.get(kind, kind)}

@@ -9,6 +9,7 @@ from viewvault.definitions.model import Fields
 from viewvault.definitions.options import is_spark, read_option
 from viewvault.definitions.partitioning import read_partitioning
 from viewvault.definitions.resources import ROUTINE_TYPES
+from viewvault.sql.blocks import block_end
 from viewvault.sql.cursor import Cursor, SqlError
 from viewvault.sql.paths import Path, read_path
 from viewvault.sql.signatures import argument_sql, read_argument, read_type, type_sql
@@ -18,8 +19,6 @@ LEGACY_PREFIX = "#legacySQL\n"
 _LEGACY = re.compile(r"\s*#\s*legacySQL[ \t]*\r?\n", re.IGNORECASE)
 _TYPES = model.VIEW, model.MATERIALIZED_VIEW, *ROUTINE_TYPES.values()
 _QUERY_STARTS = "SELECT", "WITH", "FROM", "(", "@"
-# These may follow END inside a procedure without ending a BEGIN or a CASE.
-_OTHER_BLOCKS = "IF", "LOOP", "WHILE", "REPEAT", "FOR"
 
 
 @dataclass
@@ -122,6 +121,9 @@ class _Reader:
 
     def _routine_clause(self) -> bool:
         cursor, fields, start = self.cursor, self.fields, self.cursor.index
+        has_body = "sql" in fields or "code" in fields
+        if has_body and any(map(cursor.sees, ("AS", "BEGIN", "LANGUAGE", "REMOTE"))):
+            return False  # it would take the place of the body that was read
         if cursor.take("RETURNS"):
             fields["returns"] = type_sql(read_type(cursor))
         elif words := cursor.take("DETERMINISTIC", "NOT DETERMINISTIC"):
@@ -167,29 +169,13 @@ class _Reader:
         self._body(start, len(cursor.text))
 
     def _block(self) -> None:
-        cursor, start, depth = self.cursor, self._position(), 0
-        while True:
-            is_field = cursor.tokens[cursor.index - 1].text == "."
-            word = cursor.advance().text.upper()
-            if not word:
-                raise cursor.unexpected("the procedure's END")
-            if is_field:
-                continue
-            if word == "CASE" or (word == "BEGIN" and self._opens_block()):
-                depth += 1
-            elif word == "END" and not cursor.take(*_OTHER_BLOCKS):
-                cursor.take("CASE")
-                if not (depth := depth - 1):
-                    break
+        cursor, start = self.cursor, self._position()
+        if (end := block_end(cursor.tokens, cursor.index)) is None:
+            cursor.index = len(cursor.tokens)
+            raise cursor.unexpected("the procedure's END")
+        cursor.index = end
         last = cursor.next.text == "" or (cursor.sees(";") and cursor.next is cursor.tokens[-1])
         self._body(start, len(cursor.text) if last else self._position())
-
-    def _opens_block(self) -> bool:
-        """BEGIN also starts a transaction, and is a legal name."""
-        cursor = self.cursor
-        before = cursor.tokens[cursor.index - 2].text.upper()
-        starts = before in (")", ";", ":", "BEGIN", "THEN", "ELSE", "DO", "LOOP", "REPEAT")
-        return starts and not (cursor.sees(";") or cursor.sees("TRANSACTION") or cursor.sees(","))
 
     def _body(self, start: int, end: int) -> None:
         self.statement.body = slice(start, end)

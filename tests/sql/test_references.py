@@ -82,3 +82,10 @@ def test_what_cannot_be_placed_is_kept(sql, unplaced):
 def test_table_functions_that_are_given_no_table_are_opaque():
     found = scan("select 1 from external_query('c', 'q'), appends(table d.t), d.f(1), unnest(x)")
     assert [path.text for path in found.opaque] == ["external_query"]
+
+
+def test_an_alias_is_seen_from_any_depth_but_not_from_beside():
+    depth = 20_000
+    nested = "(select 1 from t.items, d.u where " * depth + ")" * depth
+    sql = f"select (select 1 from d.a x where (select 1)), (from x.b), {nested} from d.t t"
+    assert found(sql).split() == ["d/a", "x/b", *["d/u"] * depth, "d/t"]

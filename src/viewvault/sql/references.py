@@ -4,6 +4,8 @@ It follows clauses and brackets instead of parsing, so that syntax which no pars
 hide a dependency, and each name comes with its place in the text.
 """
 
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -40,7 +42,7 @@ class Scan(NamedTuple):
     opaque: list[Path]  # table functions, such as EXTERNAL_QUERY, that are given no table
 
 
-@dataclass
+@dataclass(eq=False)
 class _Scope:
     outer: "_Scope | None"  # the query whose aliases this one can see
     opener: str = ""  # the word before its bracket
@@ -50,11 +52,31 @@ class _Scope:
     in_from: bool = False
     expects: Role | None = None  # what a name would be if one came next
 
-    def inherits(self, alias: str) -> bool:
-        scope = self.outer
-        while scope and alias not in scope.aliases:
-            scope = scope.outer
-        return scope is not None
+
+def _inherited(names: Iterable[tuple[Path, _Scope]]) -> set[tuple[str, _Scope]]:
+    """Which of these start with an outer query's alias? One walk, however deep they lie."""
+    roots: dict[_Scope, set[str]] = defaultdict(set)
+    for path, scope in names:
+        roots[scope].add(_root(path))
+    inner: dict[_Scope | None, set[_Scope]] = defaultdict(set)
+    for start in roots:
+        link: _Scope | None = start
+        while link and link not in inner[link.outer]:
+            inner[link.outer].add(link)
+            link = link.outer
+    found: set[tuple[str, _Scope]] = set()
+    visible: Counter[str] = Counter()
+    stack = [(scope, True) for scope in inner[None]]
+    while stack:
+        scope, entering = stack.pop()
+        if not entering:
+            visible.subtract(scope.aliases)
+            continue
+        found.update((root, scope) for root in roots.get(scope, ()) if visible[root])
+        if scope in inner:
+            visible.update(scope.aliases)
+            stack += [(scope, False), *((one, True) for one in inner[scope])]
+    return found
 
 
 def references(sql: str, *, legacy: bool = False) -> list[Reference]:
@@ -83,16 +105,17 @@ class _Scanner:
         while i < len(self.tokens):
             i += self._step(i)
         # Only now are the aliases known that a subquery in a select list can see.
+        inherited = _inherited([*self.unplaced, *((r.path, scope) for r, scope in self.found)])
         found = [
             reference
             for reference, scope in self.found
-            if reference.role != "source" or not scope.inherits(_root(reference.path))
+            if reference.role != "source" or (_root(reference.path), scope) not in inherited
         ]
         later = self.local if self.recursive else set()
         unplaced = [
             path
             for path, scope in self.unplaced
-            if not scope.inherits(_root(path)) and path.text.upper() not in later
+            if (_root(path), scope) not in inherited and path.text.upper() not in later
         ]
         return Scan(found, unplaced, self.opaque)
 
@@ -145,7 +168,8 @@ class _Scanner:
         elif word in _BEFORE_TARGET or (word in ("IF", "NOT", "EXISTS") and expected == "target"):
             scope.expects = "target"
         elif word == "WHEN" and scope.written:
-            self.scopes[-1] = _Scope(scope.outer, aliases=scope.aliases | scope.written)
+            scope.written |= scope.aliases
+            self.scopes[-1] = _Scope(scope.outer, aliases=scope.written)
         elif word == "CALL":
             scope.expects = "routine"
         elif word == "AS" and before == "|>":

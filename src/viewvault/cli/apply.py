@@ -91,8 +91,11 @@ def apply(
     """
     from viewvault.definitions.apply.plan import PlanOptions
     from viewvault.definitions.apply.run import carry_out, plan_apply
+    from viewvault.definitions.delivery import check_remote
 
     comparison = _compare(settings, names, remap, full=options["refresh"])
+    if push:
+        check_remote(comparison.workspace)
     checks = plan_apply(comparison, PlanOptions(**options))
     shown = _show(settings, checks, f"Apply to {comparison.project}")
     _confirm(checks, yes)
@@ -135,12 +138,14 @@ def restore(
     """
     from viewvault.definitions.apply.restore import commit_restored, plan_restore
     from viewvault.definitions.apply.run import Applied, carry_out
-    from viewvault.definitions.delivery import Mode, check_ready
+    from viewvault.definitions.delivery import Mode, check_ready, check_remote
 
     comparison = _compare(settings, names, remap, full=True)
     mode = Mode.asked(commit=True, push=push, pull_request=pull_request)
     if not remap:
         check_ready(comparison.workspace, mode)
+    elif mode >= Mode.PUSH:
+        check_remote(comparison.workspace)
     found = plan_restore(comparison, at)
     title = f"Restore {comparison.project} from commit {found.commit[:10]}"
     output.say(title, err=True)

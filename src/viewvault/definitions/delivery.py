@@ -49,12 +49,17 @@ def check_ready(workspace: Workspace, mode: Mode) -> None:
     repository = workspace.repository
     if mode is not Mode.WRITE and (repository.git_dir / "MERGE_HEAD").exists():
         raise RefusedError("A merge is in progress. Finish or abort it, then run again.")
-    if mode >= Mode.PUSH and not repository.remote:
-        raise InputError("There is no remote to push to. Add one with `git remote add origin URL`.")
+    if mode >= Mode.PUSH:
+        check_remote(workspace)
     if mode >= Mode.PUSH and not repository.branch:
         raise InputError("HEAD is detached, so there is no branch to push to. Check one out.")
     if mode is Mode.PULL_REQUEST and not workspace.head:
         raise InputError("A pull request needs a branch to merge into. Push a first commit.")
+
+
+def check_remote(workspace: Workspace) -> None:
+    if not workspace.repository.remote:
+        raise InputError("There is no remote to push to. Add one with `git remote add origin URL`.")
 
 
 def deliver(workspace: Workspace, edits: Edits, mode: Mode, title: str, branch: str) -> Delivered:

@@ -3,12 +3,13 @@
 import hashlib
 import json
 import os
+import subprocess
 import tempfile
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from viewvault.errors import InputError, RefusedError, ViewvaultError
 from viewvault.services.actions import on_runner
@@ -104,7 +105,18 @@ class Repository:
 
     def read(self, blob: str) -> bytes:
         with self._reading:  # one `git cat-file` serves every thread
-            return self._git.get_object_data(blob)[3]
+            reader = self._reader
+            reader.stdin.write(f"{blob}\n".encode())
+            reader.stdin.flush()
+            _, *facts = reader.stdout.readline().split() or [b""]
+            if len(facts) != 2:
+                raise GitError(f"git could not read object {blob}. Run `git fsck`, or clone again.")
+            return bytes(reader.stdout.read(int(facts[1]) + 1)[:-1])
+
+    @cached_property
+    def _reader(self) -> Any:
+        """GitPython's own reader takes only SHA-1 ids."""
+        return self._git.cat_file("--batch", istream=subprocess.PIPE, as_process=True)
 
     def log(self, commit: str, folder: str) -> Iterator[Commit]:
         """Yield the commits of the main line that changed this folder, oldest first."""

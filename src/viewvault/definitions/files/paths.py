@@ -28,7 +28,7 @@ _PATH = re.compile(
 
 def read_path(path: str) -> tuple[Name, Role] | None:
     """Say what a path under the views folder holds. A shortened name stays shortened."""
-    if not (match := _PATH.fullmatch(path)):
+    if is_hidden(path) or not (match := _PATH.fullmatch(path)):
         return None
     dataset = _name(match["dataset"])
     if match["settings"]:
@@ -37,6 +37,11 @@ def read_path(path: str) -> tuple[Name, Role] | None:
         return Name(dataset, _name(match["table"]), Space.TABLE), "yml"
     space = Space.ROUTINE if match["routines"] else Space.VIEW
     return Name(dataset, _name(match["id"]), space), "sql" if match["sql"] else "yml"
+
+
+def is_hidden(path: str) -> bool:
+    """What starts with a dot is someone else's, in a commit as on disk."""
+    return "/." in f"/{path}"
 
 
 def roles(name: Name) -> tuple[Role, ...]:
@@ -55,6 +60,8 @@ def is_shortened(name: Name) -> bool:
 
 def escape(name: str, *, escaped_letters: int = 0) -> str:
     """Percent-escape what some file system would refuse or alter, and the first so many letters."""
+    # Whether a path is shortened must follow from the name alone, not from its neighbours.
+    respelled = bool(escaped_letters)
     if _DEVICE.match(name):
         escaped_letters += 1
     elif not escaped_letters and (_PLAIN.fullmatch(name) or _SHORTENED.fullmatch(name)):
@@ -67,7 +74,7 @@ def escape(name: str, *, escaped_letters: int = 0) -> str:
         else "".join(f"%{byte:02X}" for byte in character.encode())
         for i, character in enumerate(name)
     ]
-    if len((whole := "".join(pieces)).encode()) <= _MAX_BYTES:
+    if len((whole := "".join(pieces)).encode()) <= _MAX_BYTES or respelled:
         return whole
     start = whole.encode()[: _MAX_BYTES - 13].decode(errors="ignore")
     return f"{start}~{hashlib.sha256(name.encode()).hexdigest()[:12]}"

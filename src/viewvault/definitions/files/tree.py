@@ -8,7 +8,14 @@ from typing import NamedTuple
 
 from viewvault import yamlfile
 from viewvault.definitions.files.documents import Document, File, read_document
-from viewvault.definitions.files.paths import Role, is_shortened, read_path, roles, shortened
+from viewvault.definitions.files.paths import (
+    Role,
+    is_hidden,
+    is_shortened,
+    read_path,
+    roles,
+    shortened,
+)
 from viewvault.definitions.remap import Remap
 from viewvault.errors import InputError
 from viewvault.names import Name, Space
@@ -75,7 +82,7 @@ class Tree:
             name, role = found
             if (first := self.objects.setdefault(name, {}).setdefault(role, blob)) != blob:
                 self._problem(blob, f"{first.path} is for {name} too. Keep one of them")
-        elif path.lower().endswith(".sql"):
+        elif path.lower().endswith(".sql") and not is_hidden(path):
             remedy = "Move it to DATASET/NAME.sql or DATASET/routines/NAME.sql"
             self._problem(blob, f"no definition is kept at such a path. {remedy}")
 

@@ -1,11 +1,12 @@
 """Has BigQuery check a view against proposed upstream definitions, creating nothing."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from viewvault.definitions.comparison import Comparison
-from viewvault.definitions.graph import Graph
+from viewvault.definitions.graph import Graph, closure
 from viewvault.definitions.model import Json, digest
 from viewvault.definitions.reads import name_of
 from viewvault.definitions.resources import columns
@@ -22,6 +23,8 @@ from viewvault.sql.tokens import code_tokens
 _NEEDS_FILTER = "without a filter over column"
 # Any other failure, such as a query grown too complex, says nothing about the view.
 _OBJECTIONS = "invalidQuery", "invalid", "notFound"
+# Each level repeats all those above it, so a long chain would cost its length squared.
+MAX_LEVELS = 50
 _PLACE = re.compile(r" at \[(\d+):\d+\]")
 
 
@@ -44,18 +47,30 @@ class DryRunner:
         self._redirected: dict[tuple[Name, frozenset[Name]], str] = {}
 
     def run_all(self, names: Iterable[Name]) -> dict[Name, DryRun]:
-        runs = side_by_side(self._run, names, "Dry-running views")
+        names = list(names)
+        stale = self._stale(names)
+        runs = side_by_side(lambda name: self._run(name, stale), names, "Dry-running views")
         return {
             n: DryRun(unchecked=str(r)) if isinstance(r, ViewvaultError) else r for n, r in runs
         }
 
-    def _run(self, name: Name) -> DryRun:
-        graph = self._graph
-        # What BigQuery holds will not do for the changed views, nor for any between them and this.
-        inlined: list[Name] = []
-        for other in graph.in_order(graph.upstream([name]) - {name}):
-            if other in self._changed or graph.reads(other).intersection(inlined):
-                inlined.append(other)
+    def _stale(self, names: list[Name]) -> set[Name]:
+        """What BigQuery holds will not do for the changed views, nor for those that read them."""
+        readers = defaultdict(set)
+        for name in self._graph.upstream(names):
+            for read in self._graph.reads(name):
+                readers[read].add(name)
+        return closure(self._changed, readers.__getitem__)
+
+    def _run(self, name: Name, stale: set[Name]) -> DryRun:
+        graph, above, edge = self._graph, {name}, {name}
+        for _ in range(MAX_LEVELS + 1):
+            if not (edge := {r for other in edge for r in graph.reads(other) & stale} - above):
+                break
+            above |= edge
+        else:
+            return DryRun(unchecked=f"it is over {MAX_LEVELS} views away from a change")
+        inlined = graph.in_order(above - {name})
         if obstacle := self._obstacle(name, inlined):
             return DryRun(unchecked=obstacle)
         own, fields = self._query(name, inlined), graph.fields(name)

@@ -56,10 +56,10 @@ class Graph:
 
     def upstream(self, names: Iterable[Name]) -> set[Name]:
         """These names, and all that they read, however indirectly."""
-        return _closure(names, self.reads)
+        return closure(names, self.reads)
 
     def downstream(self, names: Iterable[Name]) -> set[Name]:
-        return _closure(names, self.readers)
+        return closure(names, self.readers)
 
     def needs(self, name: Name) -> set[Name]:
         """What must exist first. A procedure that is not strict may call itself, or anything."""
@@ -99,7 +99,7 @@ class Graph:
         return mentions
 
 
-def _closure(names: Iterable[Name], neighbours: Callable[[Name], set[Name]]) -> set[Name]:
+def closure(names: Iterable[Name], neighbours: Callable[[Name], set[Name]]) -> set[Name]:
     found, edge = set(names), list(names)
     while edge:
         new = neighbours(edge.pop()) - found

@@ -36,6 +36,7 @@ class Checks:
         self._add_datasets()
         put_in_order(plan, self._graph(), self._graph(live=True))
         plan.withdraw({step: why for step in plan.steps if (why := self._refusal(step))})
+        self._check_spellings()
         self._check_deletes()
         self._keep_iam()
         datasets = [pair for name, pair in self.pairs.items() if name.space is Space.DATASET]
@@ -161,6 +162,25 @@ class Checks:
                 f"Bring it back with `viewvault restore {name.dataset}`."
             )
         return refusal(step)
+
+    def _check_spellings(self) -> None:
+        """Where case is ignored, a rename in case alone would create nothing, and then delete."""
+        steps = {step.name: step for step in self.plan.steps if step.name.space is Space.VIEW}
+        listings = self.comparison.inventory.listings
+        taken = {
+            (name.dataset, id_.lower()): Name(name.dataset, id_, Space.VIEW)
+            for name, pair in self.pairs.items()
+            if name.space is Space.DATASET and pair.live.fields.get("is_case_insensitive")
+            for id_ in listings.get((name.dataset, Space.VIEW), ())
+        }
+        failures: dict[Step, ViewvaultError] = {}
+        for name, step in steps.items():
+            if step.action is Action.CREATE and (old := taken.get((name.dataset, name.id.lower()))):
+                failures[step] = failures[steps.get(old, step)] = RefusedError(
+                    f"{self._place(name)}: its dataset ignores letter case, and has {old} already. "
+                    "Use that spelling, or choose another name."
+                )
+        self.plan.withdraw(failures)
 
     def _check_deletes(self) -> None:
         plan, comparison = self.plan, self.comparison

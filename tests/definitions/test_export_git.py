@@ -171,3 +171,13 @@ def test_the_next_run_finishes_one_that_was_killed_at_any_step(site, monkeypatch
         assert clone.git("status", "--short") == ""
         assert clone.git("rev-parse", "HEAD") == git(site.remote, "rev-parse", "main")
     assert 10 < step < 99
+
+
+def test_a_run_for_some_names_does_not_close_the_pull_request(site, hub):
+    site.view("d.v", "SELECT 1")
+    site.run("export", "--push")
+    site.view("d.w", "SELECT 2")
+    site.runner().run("export", "--pull-request")
+    site.runner().run("export", "d.v", "--pull-request")
+    assert [pull["state"] for pull in hub.pulls] == ["open"]
+    assert "SELECT 2" in site.remote_file(PROPOSAL, "d/w.sql")

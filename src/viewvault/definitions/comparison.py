@@ -31,7 +31,11 @@ class Pair:
     theirs: Snapshot
     verdict: Verdict
     reads: frozenset[Name]  # on either side
-    readable: bool = True  # False if its files are broken, and there is no verdict
+    fault: InputError | None = None  # if its files are broken, and there is no verdict
+
+    @property
+    def readable(self) -> bool:
+        return self.fault is None
 
     def with_live(self, keys: list[str]) -> "Pair":
         """Return the pair as it is once the file has taken these fields from BigQuery."""
@@ -113,7 +117,7 @@ class Comparison:
         for name in names:
             if self.inventory.is_absent(name):
                 self._live.setdefault(name, Live())
-            elif self.is_unchanged(name) and (document := documents[name]):
+            elif self.is_unchanged(name) and isinstance(document := documents[name], Document):
                 self._live.setdefault(name, Live(document.fields, has_iam=False))
         pairs = [self._pair(name, documents[name]) for name in names if name in self._live]
         unread = [name for name in names if name in existing and name not in self._live]
@@ -133,6 +137,19 @@ class Comparison:
         names = list(filter(self.selection.may_touch, names))
         self.inventory.look_for(name.dataset for name in names)
         return self.pairs(names)
+
+    def before_it_broke(self, name: Name) -> Pair | None:
+        """Compare the last version that can be read, whose comments and grants are worth keeping.
+
+        A file for another project is not broken: the run is aimed at the wrong place.
+        """
+        try:
+            self.workspace.tree.document(name)
+        except InputError:
+            history = self.workspace.history
+            last = next(history.documents(name, history.versions(name)), Document())
+            return self._pair(name, last)
+        return None
 
     def wrote(self, name: Name, live: Live) -> None:
         self._live[name] = live
@@ -155,20 +172,20 @@ class Comparison:
     def _read(self, name: Name) -> Live:
         return read_live(self.bigquery, name, iam=self._iam)
 
-    def _document(self, name: Name) -> Document | None:
+    def _document(self, name: Name) -> Document | InputError:
         try:
             self.check_project(name, document := self.workspace.tree.document(name))
         except InputError as error:
             self.broken.append(error)
-            return None
+            return error
         return document
 
-    def _pair(self, name: Name, document: Document | None) -> Pair:
+    def _pair(self, name: Name, document: Document | InputError) -> Pair:
         live, record = self._live[name], self.state.record(name)
         theirs = snapshot(live.fields)
         read = reads(live.fields, self.project)
-        if document is None:
-            return Pair(name, Document(), live, {}, theirs, Verdict(), read, readable=False)
+        if isinstance(document, InputError):
+            return Pair(name, Document(), live, {}, theirs, Verdict(), read, fault=document)
         ours = theirs if document.fields == live.fields else snapshot(document.fields)
         if not live.has_iam:  # take it to be as it was last seen
             theirs = without_iam(theirs) | _last_seen_iam(record)

@@ -56,7 +56,8 @@ class _Export:
     def __init__(self, comparison: Comparison, options: ExportOptions) -> None:
         self.comparison, self.options, self.workspace = comparison, options, comparison.workspace
         self.command = "export" if options.restored is None else "restore"
-        proposing = options.mode is Mode.PULL_REQUEST and options.restored is None
+        whole = options.restored is None and not comparison.selection.names
+        proposing = options.mode is Mode.PULL_REQUEST and whole
         self.memory, self.result = Memory(comparison, proposing=proposing), Exported()
         self.edits: dict[Name, Contents] = {}
         self.after: dict[Name, Pair] = {}  # each edited object, as it will be
@@ -83,7 +84,8 @@ class _Export:
         title = f"{self.command.capitalize()} {comparison.project}"
         branch = comparison.proposal_branch(self.command)
         # A run that saw only part of the project must not withdraw an earlier proposal.
-        if self.edits or not (self.options.mode is Mode.PULL_REQUEST and result.problems):
+        partial = result.problems or comparison.selection.names
+        if self.edits or not (self.options.mode is Mode.PULL_REQUEST and partial):
             result.files = deliver(self.workspace, self.edits, self.options.mode, title, branch)
         if result.files.problem:
             result.problems.append(result.files.problem)
@@ -114,9 +116,10 @@ class _Export:
 
     def _draft(self, pairs: list[Pair]) -> None:
         to_write, to_format = {}, {}
-        for pair in pairs:
+        faults = {pair.name: pair.fault for pair in pairs if pair.fault}
+        for pair in map(self._mended, pairs):
             name, keys = pair.name, self._taken_from_live(pair)
-            if keys and self._may_write(name):
+            if (keys or (name in faults and pair.readable)) and self._may_write(name):
                 self.after[name] = after = pair.with_live(keys)
                 to_write[name] = after.document
                 if original := (self.options.restored or {}).get(name):
@@ -139,16 +142,28 @@ class _Export:
             except ViewvaultError:  # reported when its copy could not be saved
                 del self.after[name]
                 continue
-            kept = (self.options.restored or {}).get(name) or self.workspace.tree.files(name)
+            present = {} if name in faults else self.workspace.tree.files(name)
+            kept = (self.options.restored or {}).get(name) or present
             for role, old in kept.items():
                 if role in contents and says_the_same(role, old, contents[role]):
                     contents[role] = old.content
             self.edits[name] = contents
+            if name in faults:
+                self.result.problems.remove(faults[name])
+
+    def _overwrites(self, name: Name) -> bool:
+        return self.options.overwrite_files or bool((self.options.restored or {}).get(name))
+
+    def _mended(self, pair: Pair) -> Pair:
+        """A broken file is a committed change like any other, where BigQuery is to win."""
+        if pair.fault and self._overwrites(pair.name):
+            return self.comparison.before_it_broke(pair.name) or pair
+        return pair
 
     def _taken_from_live(self, pair: Pair) -> list[str]:
         """Return the fields to write, and report those that stay."""
         verdict, keys = pair.verdict, pair.verdict.drift
-        if self.options.overwrite_files or (self.options.restored or {}).get(pair.name):
+        if self._overwrites(pair.name):
             keys = verdict.differences
         elif verdict.conflict:
             self.result.conflicts.append(pair.name)

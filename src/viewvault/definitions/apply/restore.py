@@ -1,6 +1,7 @@
 """Brings definitions back from git's history, and then has git agree."""
 
 import glob
+from contextlib import suppress
 from dataclasses import dataclass
 
 from viewvault.definitions.apply.checks import Checks
@@ -99,12 +100,10 @@ def _asked_for(comparison: Comparison, versions: Versions) -> dict[Name, Found]:
 def _add_missing_dependencies(
     comparison: Comparison, versions: Versions, found: dict[Name, Found]
 ) -> None:
-    visited, edge = set(found), dict(found)
+    visited, edge = set(found), {name: one.document for name, one in found.items()}
     while edge:
         needed = {Name(name.dataset) for name in edge}
-        needed = needed.union(
-            *(reads(one.document.fields, comparison.project) for one in edge.values())
-        )
+        needed = needed.union(*(reads(one.fields, comparison.project) for one in edge.values()))
         needed = {name for name in needed - visited if comparison.selection.may_touch(name)}
         visited |= needed
         comparison.inventory.look_for(name.dataset for name in needed)
@@ -112,9 +111,11 @@ def _add_missing_dependencies(
         for name in sorted(needed):
             missing = comparison.inventory.is_absent(name) and not comparison.inventory.item(name)
             # One that exists stays as it is, but may itself lack something.
-            if (missing or versions.tree.has(name)) and (one := versions.last(name)):
-                edge[name] = one
-                found |= {name: one} if missing else {}
+            if missing and (one := versions.last(name)):
+                found[name], edge[name] = one, one.document
+            elif not missing and versions.tree.has(name):
+                with suppress(InputError):
+                    edge[name] = versions.tree.document(name)
 
 
 def _grants(comparison: Comparison, found: dict[Name, Found]) -> dict[Name, Fields]:

@@ -1,5 +1,7 @@
 """Finds the version of each object that a restore brings back."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -41,6 +43,18 @@ def find_commit(repository: Repository, point: str | None) -> str:
     raise InputError(f"--at {point}: the history starts after that. Give a later date.")
 
 
+@contextmanager
+def _in_commit(commit: str) -> Iterator[None]:
+    """The file at fault need not be the one in the work tree, if that has one at all."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(
+            f"{error} That is the file in commit {commit[:10]}. Choose another version with --at, "
+            f"such as --at {commit[:10]}~1."
+        ) from None
+
+
 class Versions:
     def __init__(self, comparison: Comparison, point: str | None) -> None:
         self._comparison, workspace = comparison, comparison.workspace
@@ -56,15 +70,17 @@ class Versions:
     def last(self, name: Name) -> Found | None:
         """The object's files at the restore's point, or else the last ones before it."""
         if self.tree.has(name):
-            return Found(self.tree.document(name), self.tree.files(name), self.commit)
+            with _in_commit(self.commit):
+                return Found(self.tree.document(name), self.tree.files(name), self.commit)
         workspace = self._comparison.workspace
         original = workspace.remap.original(name)
         for history in self._histories:
             for removal, version in pairwise(history.versions(original)):
                 if roles(name)[0] in version.stored:
                     files = read_files(version.stored, lambda b: workspace.repository.read(b.id))
-                    document = workspace.remap.document(read_document(original, files))
                     last_commit = str(workspace.repository.resolve(f"{removal.commit}^"))
+                    with _in_commit(last_commit):
+                        document = workspace.remap.document(read_document(original, files))
                     return Found(document, files, last_commit)
         return self.last_live(name)
 

@@ -141,6 +141,12 @@ def test_json_keeps_every_digit_and_every_empty_value():
     ]
 
 
+@pytest.mark.parametrize("settings", [{}, JSONL])
+def test_an_empty_file_cannot_wipe_a_day(settings):
+    with pytest.raises(BadLine):
+        read("\ufeff\n", **settings)
+
+
 def test_a_lone_column_may_hold_its_own_name():
     assert read("word\nword\n") == [{"word": "word"}]
 

@@ -18,6 +18,7 @@ def read_json_lines(
     decode = json.JSONDecoder(
         parse_int=Verbatim, parse_float=Verbatim, parse_constant=Verbatim, object_pairs_hook=_object
     ).decode
+    record = None
     for number, line in enumerate(lines, 1):
         if not (line := line.strip().lstrip("\ufeff")):  # files joined end to end keep their BOMs
             continue
@@ -38,6 +39,8 @@ def read_json_lines(
                 "Write one JSON object on each line, or correct `file_type`.",
             ) from None
         yield number, tuple(record), values
+    if record is None:  # more likely a failed export than a correction that is to wipe a day
+        raise BadLine(1, "the file is empty. Export it again, or remove it.")
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -162,10 +162,13 @@ def test_the_next_run_finishes_one_that_was_killed_at_any_step(site, monkeypatch
         shutil.rmtree(site.remote)
         shutil.copytree(pristine, site.remote)
         clone, steps_left[0] = site.clone(), step
+        monkeypatch.setenv("GIT_COMMITTER_DATE", "2040-01-01T00:00:00Z")
         try:
             clone.run("export", "--push")
             break
         except Killed:
+            # Within the same second, the next run would make the very same commit.
+            monkeypatch.setenv("GIT_COMMITTER_DATE", "2040-01-01T00:01:00Z")
             clone.run("export", "--push")
         assert clone.files() == clean.files(), step
         assert clone.git("status", "--short") == ""

@@ -90,16 +90,17 @@ def catch_up(workspace: Workspace) -> None:
     repository = workspace.repository
     upstream = repository.fetch(str(repository.branch)) or "HEAD"
     # An earlier run's uncommitted output would be in the way, and is about to be made again.
-    workspace.write(
-        {
-            path: repository.read(old) if (old := workspace.committed.blobs.get(path)) else None
-            for name, stored in workspace.tree.objects.items()
-            for path, blob in stored.values()
-            if workspace.journal.wrote(name, blob)
-        }
-    )
+    undone = {
+        path: workspace.committed.blobs.get(path)
+        for name, stored in workspace.tree.objects.items()
+        for path, blob in stored.values()
+        if workspace.journal.wrote(name, blob)
+    }
     if attributes := _missing_attributes(workspace):
-        workspace.write({attributes: None})
+        undone[attributes] = None
+    # The index too: git does not write a file that is staged as it is to become.
+    repository.stage(undone)
+    workspace.write({path: repository.read(old) if old else None for path, old in undone.items()})
     try:
         if not workspace.head or repository.is_ancestor(workspace.head, upstream):
             repository.run("merge", "--ff-only", upstream)

@@ -80,7 +80,7 @@ outputs:
     description: The sources that were not, between commas.
     value: ${{ steps.run.outputs.late }}
   rows:
-    description: How many rows were loaded.
+    description: How many rows were loaded, or after a merge, are in the table.
     value: ${{ steps.run.outputs.rows }}
 
 runs:

@@ -1,8 +1,8 @@
 """A shard is a table that one load job makes. It is never written again, so never half-full."""
 
+import logging
 import re
 import secrets
-from contextlib import suppress
 from datetime import UTC, datetime
 
 from viewvault.backup.tables import Table
@@ -26,9 +26,12 @@ def write_shard(loader: Loader, spool: Spool) -> None:
         writeDisposition="WRITE_EMPTY",
         destinationTableProperties={"labels": {_SHARD_OF: digest(table.id)}},
     )
-    # A merge may have taken it already. In any case the rows are in, so the push has not failed.
-    with suppress(ApiError):
+    try:
         shard.stop_expiry(shard.get())
+    except ApiError as error:  # the rows are in, so to fail would have them pushed twice
+        if error.status != 404:  # a merge has taken it already
+            message = "%s may still have its dataset's default expiry; merge soon. %s"
+            logging.getLogger(__name__).warning(message, shard, error)
 
 
 def shards_of(table: Table) -> list[Table]:

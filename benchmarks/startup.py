@@ -21,16 +21,16 @@ def time_help() -> float:
 def time_job(step: dict) -> float:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        subprocess.run(["git", "init", "-q", folder / "checkout"], check=True)
+        (folder / "checkout").mkdir()
         job = {
             "runs-on": "ubuntu-latest",
             "env": {"UV_CACHE_DIR": f"{name}/empty"},
-            "steps": [step],
+            "steps": [{"run": "git init"}, step],
         }
         (folder / "job.yml").write_text(yaml.safe_dump({"on": "push", "jobs": {"job": job}}))
         runner, started = Runner(folder), time.monotonic()
         done = runner.run(folder / "job.yml", folder / "checkout", "--secret=GITHUB_TOKEN=none")
-        assert done.returncode == 0, done.stdout
+        assert done.returncode == 0, done.stdout[-3000:]
         return time.monotonic() - started
 
 

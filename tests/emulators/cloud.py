@@ -11,12 +11,12 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from viewvault.backup.tables import Table
 from viewvault.cli import main
 from viewvault.demo.emulator import running_emulator
 from viewvault.services import transport
 from viewvault.services.bigquery import BigQuery
 from viewvault.services.storage import Bucket
+from viewvault.services.tables import Table
 
 PROJECT, BUCKET = "my-proj", "vault"
 REPAIRS = sorted(Path(__file__).with_name("repairs").glob("*.py"))

@@ -10,9 +10,9 @@ import pytest
 
 from tests.emulators.cloud import PROJECT, column
 from viewvault import Dataset
-from viewvault.backup.tables import Table
 from viewvault.errors import RefusedError
 from viewvault.ingest.documents import merge
+from viewvault.services.tables import Table
 
 CONFIG = {"project": PROJECT, "dataset": "d", "table": "t", "sharded": True}
 BY_ID = {"id": {"field": "id", "version": "etl.v"}}

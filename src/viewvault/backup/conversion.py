@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from viewvault.backup.manifest import Method
 from viewvault.definitions.files.tables import column_type
-from viewvault.definitions.model import Json
 from viewvault.definitions.resources import columns
+from viewvault.plain import Json
 from viewvault.sql.literals import quoted
 
 PARTITION_TIME = "viewvault_partition_time"

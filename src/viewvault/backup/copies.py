@@ -10,12 +10,12 @@ from functools import cached_property
 from viewvault.backup.definitions import blank_table
 from viewvault.backup.manifest import RUN, Entry, Manifest, Method, Piece, read_manifest
 from viewvault.backup.store import Saved, Store
-from viewvault.backup.tables import Table, job_name, partitioning_of
 from viewvault.definitions.files.tables import column_type
-from viewvault.definitions.model import Json
 from viewvault.definitions.resources import columns
 from viewvault.errors import ViewvaultError
+from viewvault.plain import Json
 from viewvault.services.bigquery import BigQuery
+from viewvault.services.tables import Table, job_name, partitioning_of
 from viewvault.services.transport import ApiError, side_by_side
 
 _STARTED, _MANIFEST = "started", "manifest"

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from viewvault.backup.definitions import has_rows
 from viewvault.backup.manifest import RESTORING, Entry, Manifest, new_run, run_of, series_of
 from viewvault.backup.store import Saved, Store
-from viewvault.backup.tables import Table
 from viewvault.definitions.inventory import Inventory
-from viewvault.definitions.model import Json
 from viewvault.errors import InputError, RefusedError, ViewvaultError
 from viewvault.names import Name, Selection, Space, matches
+from viewvault.plain import Json
 from viewvault.services.bigquery import BigQuery
 from viewvault.services.jobs import JOBS_AT_ONCE, is_refusal
+from viewvault.services.tables import Table
 from viewvault.services.transport import ApiError, side_by_side
 
 _KINDS = "TABLE", "SNAPSHOT", "CLONE", "VIEW", "MATERIALIZED_VIEW", "EXTERNAL"

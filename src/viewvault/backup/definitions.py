@@ -2,7 +2,7 @@
 
 import time
 
-from viewvault.definitions.model import Json
+from viewvault.plain import Json
 
 _DAY = 86_400_000
 _LAYOUT = "schema", "rangePartitioning", "clustering", "encryptionConfiguration"

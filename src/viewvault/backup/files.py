@@ -10,12 +10,12 @@ from viewvault.backup.definitions import blank_table
 from viewvault.backup.foreign import read_foreign
 from viewvault.backup.manifest import RUN, Entry, Manifest, Method, Piece, read_manifest
 from viewvault.backup.store import Saved, Store
-from viewvault.backup.tables import Table, expiry_of, expiry_patch, job_name
 from viewvault.definitions.files.paths import escape
-from viewvault.definitions.model import Json
 from viewvault.errors import ViewvaultError
+from viewvault.plain import Json
 from viewvault.services.bigquery import BigQuery
 from viewvault.services.storage import Bucket, Object
+from viewvault.services.tables import Table, expiry_of, expiry_patch, job_name
 from viewvault.services.transport import ApiError
 from viewvault.sql.literals import string
 

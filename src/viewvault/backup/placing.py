@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from viewvault.backup.definitions import metadata_patch
 from viewvault.backup.manifest import Entry
-from viewvault.backup.tables import Table, expiry_of, expiry_patch, job_name, partitioning_of
-from viewvault.definitions.model import Json
 from viewvault.errors import RefusedError, ViewvaultError
+from viewvault.plain import Json
 from viewvault.services.jobs import succeeded_at
+from viewvault.services.tables import Table, expiry_of, expiry_patch, job_name, partitioning_of
 
 _FOR_EVER = str(10_000 * 365 * 86_400_000)
 

@@ -9,13 +9,13 @@ from viewvault.backup.definitions import external_table, has_rows, new_dataset
 from viewvault.backup.manifest import RESTORING, Entry
 from viewvault.backup.placing import Placing, snapshot_prefix
 from viewvault.backup.sources import Source
-from viewvault.backup.tables import Table, expiry_of, job_name
 from viewvault.backup.views import restore_views
-from viewvault.definitions.model import Json, digest
 from viewvault.errors import InputError, RefusedError, ViewvaultError
 from viewvault.names import PROJECT_ID
+from viewvault.plain import Json, digest
 from viewvault.services.bigquery import BigQuery
 from viewvault.services.jobs import JOBS_AT_ONCE, succeeded_at
+from viewvault.services.tables import Table, expiry_of, job_name
 from viewvault.services.transport import side_by_side
 
 _DESTINATION = re.compile(rf"(?:{PROJECT_ID}\.)?[\w*]+", re.ASCII)

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from viewvault.backup.manifest import RUN, Entry, Manifest, Method, Piece
-from viewvault.backup.tables import Table
-from viewvault.definitions.model import Json
 from viewvault.errors import InputError
 from viewvault.names import PROJECT_ID
+from viewvault.plain import Json
 from viewvault.services.bigquery import BigQuery
+from viewvault.services.tables import Table
 
 _ADDRESS = re.compile(
     rf"gs://(?P<bucket>[\w.-]+)(?P<path>/.*)?"

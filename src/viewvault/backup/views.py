@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from viewvault.backup.manifest import Entry
-from viewvault.backup.tables import Table
 from viewvault.definitions.apply.plan import EXPIRY
 from viewvault.definitions.apply.writer import create_view
 from viewvault.definitions.model import Fields
@@ -13,6 +12,7 @@ from viewvault.definitions.resources import decode
 from viewvault.errors import InputError, ViewvaultError
 from viewvault.names import Name, Space
 from viewvault.services.bigquery import BigQuery
+from viewvault.services.tables import Table
 from viewvault.services.transport import side_by_side
 from viewvault.sql.references import Reference
 from viewvault.sql.rewrite import renamed

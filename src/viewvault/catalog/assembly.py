@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from viewvault.definitions.model import Json
 from viewvault.errors import ViewvaultError
 from viewvault.lineage.tracer import Entry, Traced, outline, title
 from viewvault.names import Name
+from viewvault.plain import Json
 
 
 class Built(NamedTuple):

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from viewvault.definitions.model import Json
 from viewvault.errors import ViewvaultError
 from viewvault.names import Name, Space
+from viewvault.plain import Json
 from viewvault.services.bigquery import BigQuery
 from viewvault.services.transport import side_by_side
 from viewvault.sql.cursor import Cursor, SqlError

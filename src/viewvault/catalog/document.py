@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from viewvault.catalog.sheets import source_text
-from viewvault.definitions.model import Json
 from viewvault.markdown import cell, code, prose
+from viewvault.plain import Json
 
 
 def as_markdown(catalog: Json) -> str:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from viewvault.catalog.document import as_markdown
 from viewvault.catalog.sheets import as_csv
-from viewvault.definitions.model import Json
 from viewvault.errors import InputError, ViewvaultError
+from viewvault.plain import Json
 
 EXTENSIONS = ".xlsx", ".csv", ".json", ".md", ".html"
 

@@ -11,10 +11,10 @@ from viewvault.catalog.live_tracer import LiveTracer
 from viewvault.catalog.workers import Workers
 from viewvault.definitions.inventory import FEW_VIEWS, VIEW_TYPES, Inventory
 from viewvault.definitions.live import COLLECTIONS
-from viewvault.definitions.model import Json
 from viewvault.errors import ViewvaultError
 from viewvault.lineage.tracer import Traced
 from viewvault.names import Name, Selection, Space
+from viewvault.plain import Json
 from viewvault.services.bigquery import BigQuery
 from viewvault.services.transport import ApiError, side_by_side
 

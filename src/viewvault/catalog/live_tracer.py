@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from viewvault.definitions.files.tables import column_type
 from viewvault.definitions.files.tree import Tree
 from viewvault.definitions.graph import Graph
-from viewvault.definitions.model import Fields, Json, grouped
+from viewvault.definitions.model import Fields, grouped
 from viewvault.definitions.partitioning import partitioning_sql
 from viewvault.definitions.remap import Remap
 from viewvault.definitions.resources import columns, decode
@@ -16,6 +16,7 @@ from viewvault.lineage.columns import Lineage
 from viewvault.lineage.tables import table_of
 from viewvault.lineage.tracer import Entry, Tracer
 from viewvault.names import Name, Space
+from viewvault.plain import Json
 from viewvault.sql.columns.model import Analysis, Lookup, Table, TooComplexError
 from viewvault.sql.cursor import SqlError
 

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from viewvault.definitions.model import Json
+from viewvault.plain import Json
 
 
 class Sheet(NamedTuple):

@@ -104,7 +104,7 @@ def _tell_runner(report: dict[str, Any]) -> None:
 
 
 def _post(workspace: "Workspace", number: int, report: dict[str, Any]) -> list[str]:
-    from viewvault.definitions.model import digest
+    from viewvault.plain import digest
     from viewvault.review.comment import COMMENT_BYTES, render
     from viewvault.services.github import GitHub, ReadOnlyError
 

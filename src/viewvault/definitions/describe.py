@@ -3,8 +3,9 @@
 import json
 from collections.abc import Iterator
 
-from viewvault.definitions.model import Fields, Json
+from viewvault.definitions.model import Fields
 from viewvault.names import Name
+from viewvault.plain import Json
 from viewvault.sql.diff import diff, text_diff
 
 _BODIES = "sql", "code"

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from viewvault.definitions.comparison import Comparison
 from viewvault.definitions.graph import Graph, closure
-from viewvault.definitions.model import Json, digest
 from viewvault.definitions.reads import name_of
 from viewvault.definitions.resources import columns
 from viewvault.errors import ViewvaultError
 from viewvault.names import Name, Space
+from viewvault.plain import Json, digest
 from viewvault.services.bigquery import MAX_QUERY_CHARACTERS
 from viewvault.services.transport import ApiError, side_by_side
 from viewvault.sql.literals import identifier

@@ -7,10 +7,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 
 from viewvault.definitions.markers import fingerprints
-from viewvault.definitions.model import Json, digest
 from viewvault.definitions.resources import ROUTINE_TYPES
 from viewvault.errors import ViewvaultError
 from viewvault.names import Name, Selection, Space
+from viewvault.plain import Json, digest
 from viewvault.services.bigquery import BigQuery
 from viewvault.services.transport import ApiError, side_by_side
 

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field, replace
 
-from viewvault.definitions.model import Fields, Json, group_of
+from viewvault.definitions.model import Fields, group_of
 from viewvault.definitions.resources import columns, decode, decode_iam
 from viewvault.errors import ViewvaultError
 from viewvault.names import Name, Space
+from viewvault.plain import Json
 from viewvault.services.bigquery import BigQuery
 
 COLLECTIONS = {Space.DATASET: "datasets", Space.VIEW: "tables", Space.ROUTINE: "routines"}

@@ -5,15 +5,13 @@ Keys follow the DDL: `type`, `sql`, `description`… A member of a group has its
 does not exist has no fields.
 """
 
-import hashlib
-import json
 from functools import lru_cache
 from typing import Any
 
 from viewvault.definitions.partitioning import read_partitioning
+from viewvault.plain import digest
 from viewvault.sql.tokens import essence
 
-Json = dict[str, Any]
 Fields = dict[str, Any]
 Snapshot = dict[str, str]  # a digest for each field
 
@@ -62,10 +60,6 @@ def snapshot(fields: Fields) -> Snapshot:
 
 def differing(one: Snapshot, other: Snapshot) -> list[str]:
     return sorted(key for key in one.keys() | other.keys() if one.get(key) != other.get(key))
-
-
-def digest(value: Any) -> str:
-    return hashlib.blake2b(json.dumps(value, sort_keys=True).encode(), digest_size=8).hexdigest()
 
 
 def _digest_of(key: str, fields: Fields) -> str:

@@ -1,11 +1,8 @@
 """A materialized view's PARTITION BY expression, which the REST API holds as settings."""
 
-from typing import Any
-
+from viewvault.plain import Json
 from viewvault.sql.cursor import Cursor
 from viewvault.sql.literals import identifier
-
-Json = dict[str, Any]
 
 
 def partitioning_sql(table: Json) -> str | None:

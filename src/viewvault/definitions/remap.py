@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from viewvault.definitions.files.documents import Document
-from viewvault.definitions.model import GRANTS, digest
+from viewvault.definitions.model import GRANTS
 from viewvault.errors import InputError
 from viewvault.names import PROJECT_ID, Name, Selection
+from viewvault.plain import digest
 from viewvault.sql.references import Reference
 from viewvault.sql.rewrite import renamed
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from viewvault.definitions import model
-from viewvault.definitions.model import GRANTS, Fields, Json, group, grouped
+from viewvault.definitions.model import GRANTS, Fields, group, grouped
 from viewvault.definitions.options import is_spark, options_of
 from viewvault.definitions.partitioning import partitioning_sql
 from viewvault.names import Space
+from viewvault.plain import Json
 from viewvault.sql.blocks import block_end
 from viewvault.sql.cursor import Cursor
 from viewvault.sql.signatures import argument_sql, read_argument, read_type, type_sql

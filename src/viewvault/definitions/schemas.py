@@ -6,9 +6,9 @@ from viewvault.definitions.comparison import Comparison
 from viewvault.definitions.files.documents import Contents
 from viewvault.definitions.files.tables import table_name, write_table
 from viewvault.definitions.inventory import VIEW_TYPES
-from viewvault.definitions.model import Json
 from viewvault.errors import ViewvaultError
 from viewvault.names import Name, Space, matches
+from viewvault.plain import Json
 from viewvault.services.transport import ApiError, side_by_side
 
 

@@ -8,11 +8,11 @@ from viewvault.definitions.files import folder
 from viewvault.definitions.files.paths import Role, Stems
 from viewvault.definitions.files.tree import Tree
 from viewvault.definitions.history import History
-from viewvault.definitions.model import digest
 from viewvault.definitions.remap import Remap
 from viewvault.definitions.state.journal import Journal
 from viewvault.errors import InputError
 from viewvault.names import Name
+from viewvault.plain import digest
 from viewvault.services.git import Repository
 from viewvault.sql.layout import Style
 from viewvault.style import read_style

@@ -23,10 +23,10 @@ from local_bigquery.sql import script
 from pydantic.alias_generators import to_camel
 from sqlglot import exp
 
+from viewvault.plain import Json
 from viewvault.sql.tokens import code_tokens
 
 Function = Callable[..., Any]
-Json = dict[str, Any]
 REFRESH_DEFAULTS = {"enableRefresh": True, "refreshIntervalMs": "1800000"}
 RETURNS_TABLE = re.compile(r"(?is)\bRETURNS\s+TABLE\s*(<.*?>)\s*(?=OPTIONS\b|$)")
 

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO
 
-from viewvault.backup.tables import Table, expiry_of, expiry_patch, job_name
-from viewvault.definitions.model import Json
 from viewvault.errors import InputError, ViewvaultError
+from viewvault.plain import Json
+from viewvault.services.tables import Table, expiry_of, expiry_patch, job_name
 from viewvault.services.transport import ApiError
 
 MAX_COLUMNS = 10_000  # nested ones included

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from viewvault.definitions.model import Json
 from viewvault.markdown import mermaid_label
+from viewvault.plain import Json
 
 
 def as_tree(graph: Json) -> str:

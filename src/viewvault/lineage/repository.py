@@ -10,13 +10,14 @@ from viewvault.definitions.files import folder
 from viewvault.definitions.files.tables import table_name
 from viewvault.definitions.files.tree import Blob, Tree
 from viewvault.definitions.graph import Graph
-from viewvault.definitions.model import Fields, Json, grouped
+from viewvault.definitions.model import Fields, grouped
 from viewvault.definitions.remap import Remap
 from viewvault.errors import InputError
 from viewvault.lineage.columns import Lineage
 from viewvault.lineage.tables import read_table
 from viewvault.lineage.tracer import UNKNOWN, Entry, Tracer
 from viewvault.names import Name, Space
+from viewvault.plain import Json
 from viewvault.sql.columns.model import Analysis, Lookup
 
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from viewvault.definitions import model
-from viewvault.definitions.model import Fields, Json, group
+from viewvault.definitions.model import Fields, group
 from viewvault.definitions.reads import name_of
 from viewvault.lineage.columns import Lineage
 from viewvault.names import Name, Space
+from viewvault.plain import Json
 from viewvault.sql.columns.model import Analysis, Column, Origin, Type
 from viewvault.sql.references import references
 

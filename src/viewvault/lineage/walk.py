@@ -4,12 +4,12 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from viewvault.definitions.model import Json
 from viewvault.definitions.reads import unpacked
 from viewvault.errors import InputError, ViewvaultError
 from viewvault.lineage.repository import RepositoryTracer
 from viewvault.lineage.tracer import UNKNOWN, Traced, title
 from viewvault.names import Name, Selection, Space
+from viewvault.plain import Json
 from viewvault.sql.columns.model import TooComplexError
 from viewvault.sql.cursor import SqlError
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from viewvault.definitions.describe import change_lines
-from viewvault.definitions.model import Json
 from viewvault.markdown import cell, code, fenced, mermaid_label, prose
+from viewvault.plain import Json
 from viewvault.review import wording
 
 COMMENT_BYTES, SUMMARY_BYTES = 60_000, 950_000

@@ -6,11 +6,11 @@ from viewvault.definitions.comparison import Comparison
 from viewvault.definitions.dry_runs import DryRun, DryRunner
 from viewvault.definitions.files.tables import column_type
 from viewvault.definitions.graph import Graph
-from viewvault.definitions.model import Json
 from viewvault.definitions.resources import columns
 from viewvault.definitions.workspace import Workspace
 from viewvault.errors import InputError
 from viewvault.names import Name, Selection, Space
+from viewvault.plain import Json
 from viewvault.review.changes import Changes
 from viewvault.review.impact import Break, ColumnChange, Impact
 from viewvault.review.live_side import LiveSide

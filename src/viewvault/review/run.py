@@ -6,10 +6,10 @@ from typing import NamedTuple
 from viewvault.definitions.describe import describe_name, differences
 from viewvault.definitions.files.tables import table_name
 from viewvault.definitions.graph import Graph
-from viewvault.definitions.model import Json
 from viewvault.definitions.workspace import Workspace
 from viewvault.errors import ViewvaultError
 from viewvault.names import Name, Selection
+from viewvault.plain import Json
 from viewvault.review.changes import Change, Changes, find_changes
 from viewvault.review.impact import Impact, assess
 from viewvault.review.live_side import LiveSide

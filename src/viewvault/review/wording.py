@@ -1,6 +1,6 @@
 """The sentences that the terminal and the comment share."""
 
-from viewvault.definitions.model import Json
+from viewvault.plain import Json
 
 _UNITS = "B", "kB", "MB", "GB", "TB", "PB"
 CHANGE_WORDS = {

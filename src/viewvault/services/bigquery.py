@@ -13,6 +13,7 @@ from google.auth.credentials import Credentials
 from google.cloud import bigquery
 from google.cloud.bigquery.retry import DEFAULT_JOB_RETRY
 
+from viewvault.plain import Json
 from viewvault.progress import track
 from viewvault.services.transport import (
     RETRY,
@@ -24,8 +25,6 @@ from viewvault.services.transport import (
     explained,
     session_for,
 )
-
-Json = dict[str, Any]
 
 MAX_QUERY_CHARACTERS = 1_000_000
 _VERBS = {"get": "GET", "list": "GET", "patch": "PATCH", "update": "PUT", "delete": "DELETE"}

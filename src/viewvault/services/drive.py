@@ -15,6 +15,7 @@ from google.auth.credentials import Credentials, Scoped
 from googleapiclient import discovery, discovery_cache, http  # type: ignore[import-untyped]
 
 from viewvault.errors import ViewvaultError
+from viewvault.plain import Json
 from viewvault.progress import track
 from viewvault.services.transport import (
     RETRY,
@@ -25,8 +26,6 @@ from viewvault.services.transport import (
     explained,
     session_for,
 )
-
-Json = dict[str, Any]
 
 FOLDER = "application/vnd.google-apps.folder"
 SHEET = "application/vnd.google-apps.spreadsheet"

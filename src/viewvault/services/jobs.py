@@ -6,7 +6,8 @@ import time
 from contextlib import nullcontext
 from typing import IO
 
-from viewvault.services.bigquery import BigQuery, Json
+from viewvault.plain import Json
+from viewvault.services.bigquery import BigQuery
 from viewvault.services.transport import WORKERS, ApiError
 
 JOBS_AT_ONCE = 2 * WORKERS  # the size of the connection pool

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from viewvault.services.bigquery import BigQuery, Json
+from viewvault.plain import Json
+from viewvault.services.bigquery import BigQuery
 from viewvault.services.transport import ApiError, side_by_side
 
 

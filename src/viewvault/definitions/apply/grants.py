@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 from viewvault.definitions.apply.steps import Action, Plan, Step
 from viewvault.definitions.comparison import Pair
-from viewvault.definitions.model import GRANTS, Json, group_of
+from viewvault.definitions.model import GRANTS, group_of
 from viewvault.names import Name, Space
+from viewvault.plain import Json
 
 _KINDS = {group: kind for kind, group in GRANTS.items()}
 _SPACES = {"view": Space.VIEW, "routine": Space.ROUTINE, "dataset": Space.DATASET}

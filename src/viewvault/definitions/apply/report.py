@@ -4,7 +4,7 @@ from viewvault.definitions.apply.grants import is_grant
 from viewvault.definitions.apply.steps import Action, Plan, Step
 from viewvault.definitions.comparison import Pair
 from viewvault.definitions.describe import describe_name, differences
-from viewvault.definitions.model import Json
+from viewvault.plain import Json
 
 
 def describe_plan(plan: Plan) -> Json:

@@ -1,10 +1,11 @@
 """Plans an apply, and carries a plan out."""
 
 from collections.abc import Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from graphlib import TopologicalSorter
+from queue import SimpleQueue
 
 from viewvault.definitions.apply.checks import Checks
 from viewvault.definitions.apply.plan import PlanOptions, make_plan
@@ -111,17 +112,21 @@ def _write_all(
             return error
 
     pool = ThreadPoolExecutor(WORKERS)
-    running: dict[Future[Live | ViewvaultError | None], Step] = {}
+    finished: SimpleQueue[tuple[Step, Future[Live | ViewvaultError | None]]] = SimpleQueue()
+
+    def start(step: Step) -> None:
+        pool.submit(write, step).add_done_callback(lambda future: finished.put((step, future)))
+
     try:
         while order.is_active():
-            running |= {pool.submit(write, step): step for step in order.get_ready()}
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                step, outcome = running.pop(future), future.result()
-                if isinstance(outcome, Live):
-                    comparison.wrote(step.name, outcome)
-                else:
-                    failed.add(step)
-                order.done(step)
-                yield step, outcome
+            for step in order.get_ready():
+                start(step)
+            step, future = finished.get()
+            if isinstance(outcome := future.result(), Live):
+                comparison.wrote(step.name, outcome)
+            else:
+                failed.add(step)
+            order.done(step)
+            yield step, outcome
     finally:
         pool.shutdown(cancel_futures=True)

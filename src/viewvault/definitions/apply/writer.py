@@ -12,19 +12,12 @@ from viewvault.definitions.comparison import Pair
 from viewvault.definitions.files.ddl_writer import write_statement
 from viewvault.definitions.files.documents import Document
 from viewvault.definitions.live import ACCESS_VERSION, COLLECTIONS, Live, read_live, read_policy
-from viewvault.definitions.model import (
-    Fields,
-    Json,
-    differing,
-    group,
-    group_of,
-    needs_ddl,
-    snapshot,
-)
+from viewvault.definitions.model import Fields, differing, group, group_of, needs_ddl, snapshot
 from viewvault.definitions.resources import columns, decode, decode_iam, encode, grant_key
 from viewvault.definitions.verdict import Verdict
 from viewvault.errors import RefusedError, ViewvaultError
 from viewvault.names import Name, Space
+from viewvault.plain import Json
 from viewvault.services.bigquery import BigQuery
 from viewvault.services.transport import ApiError
 from viewvault.sql.rewrite import compacted

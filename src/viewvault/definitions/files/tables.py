@@ -4,9 +4,9 @@ import re
 
 from viewvault import yamlfile
 from viewvault.definitions.files.documents import Contents, name_entry
-from viewvault.definitions.model import Json
 from viewvault.definitions.partitioning import partitioning_sql
 from viewvault.names import Name, Space
+from viewvault.plain import Json
 
 _SHARD = re.compile(r"(.+)(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])")
 _SQL_TYPES = {"INTEGER": "INT64", "FLOAT": "FLOAT64", "BOOLEAN": "BOOL", "RECORD": "STRUCT"}

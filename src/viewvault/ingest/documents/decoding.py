@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
-from viewvault.definitions.model import Json
 from viewvault.ingest.documents.layout import TEXT, Column, Layout
 from viewvault.ingest.documents.paths import Top, lowered
+from viewvault.plain import Json
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _READERS: dict[str, Callable[[str], Any]] = {

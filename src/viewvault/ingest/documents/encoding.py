@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
-from viewvault.definitions.model import Json
 from viewvault.ingest.documents.kinds import (
     EXACT_IN_A_FLOAT,
     fit_floats,
@@ -16,6 +15,7 @@ from viewvault.ingest.documents.kinds import (
 )
 from viewvault.ingest.documents.layout import MAX_DEPTH, TEXT, Column, Key, Kind, Layout, Special
 from viewvault.ingest.documents.paths import Top, lowered
+from viewvault.plain import Json
 
 _STRING, _INT, _FLOAT, _BOOL, _OBJECT, _TIME = (
     (type_, False) for type_ in ("STRING", "INT64", "FLOAT64", "BOOL", "STRUCT", "TIMESTAMP")

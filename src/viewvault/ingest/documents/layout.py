@@ -11,8 +11,8 @@ from enum import Enum
 from typing import Any
 
 from viewvault.definitions.files.tables import column_type
-from viewvault.definitions.model import Json
 from viewvault.ingest.loader import column_name
+from viewvault.plain import Json
 
 MAX_DEPTH = 15  # of columns within columns
 MAX_KEY_CHARACTERS = 900  # as JSON, which must fit in a description

@@ -8,14 +8,14 @@ its work, and no shard goes in twice.
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from viewvault.backup.tables import Table, job_name
-from viewvault.definitions.model import Json, digest
 from viewvault.errors import ViewvaultError
 from viewvault.ingest.documents.layout import Layout
 from viewvault.ingest.documents.settings import TableSettings
 from viewvault.ingest.documents.shards import shards_in, shards_of, widen
 from viewvault.ingest.documents.statement import merge_statement
 from viewvault.ingest.loader import Loader
+from viewvault.plain import Json, digest
+from viewvault.services.tables import Table, job_name
 from viewvault.services.transport import ApiError, side_by_side
 
 _ROUND = "viewvault_merge"

@@ -2,14 +2,14 @@
 
 from copy import deepcopy
 
-from viewvault.backup.tables import partitioning_of
-from viewvault.definitions.model import Json
 from viewvault.errors import RefusedError
 from viewvault.ingest.documents.encoding import fits, grow
 from viewvault.ingest.documents.layout import TEXT, Layout, Special
 from viewvault.ingest.documents.paths import Top, key_of, lifted
 from viewvault.ingest.documents.settings import TableSettings
 from viewvault.ingest.loader import MAX_COLUMNS, Loader
+from viewvault.plain import Json
+from viewvault.services.tables import partitioning_of
 
 _OURS = {"viewvault": "documents"}
 _TIME = "TIMESTAMP", False

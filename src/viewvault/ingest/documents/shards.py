@@ -5,11 +5,11 @@ import re
 import secrets
 from datetime import UTC, datetime
 
-from viewvault.backup.tables import Table
-from viewvault.definitions.model import digest
 from viewvault.errors import RefusedError
 from viewvault.ingest.documents.layout import Layout
 from viewvault.ingest.loader import Loader, Spool
+from viewvault.plain import digest
+from viewvault.services.tables import Table
 from viewvault.services.transport import ApiError
 
 _SHARD_OF = "viewvault_shard_of"

@@ -1,9 +1,9 @@
 """The SQL of a merge."""
 
-from viewvault.backup.tables import Table
 from viewvault.ingest.documents.layout import Column, Layout, Special
 from viewvault.ingest.documents.paths import KeyPath, key_of
 from viewvault.ingest.documents.settings import Id
+from viewvault.services.tables import Table
 from viewvault.sql.literals import quoted
 
 _NUMBERS = "INT64", "FLOAT64", "BIGNUMERIC"

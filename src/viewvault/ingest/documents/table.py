@@ -5,9 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from viewvault.backup.tables import Table
 from viewvault.config import validated
-from viewvault.definitions.model import Json
 from viewvault.errors import InputError, RefusedError
 from viewvault.ingest.documents import shards
 from viewvault.ingest.documents.decoding import decode
@@ -19,7 +17,9 @@ from viewvault.ingest.documents.paths import Top, lifted, with_times
 from viewvault.ingest.documents.settings import DatasetSettings, Given, TableSettings, read_given
 from viewvault.ingest.documents.shape import check_ours, new_table, patch_for
 from viewvault.ingest.loader import Loader, Spool, spooling
+from viewvault.plain import Json
 from viewvault.services.bigquery import BigQuery
+from viewvault.services.tables import Table
 from viewvault.services.transport import service_account_credentials
 
 _MISFITS_A_PATCH = 1000  # BigQuery allows a table five patches in ten seconds

@@ -4,10 +4,10 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from viewvault.definitions.model import Json
 from viewvault.errors import InputError
 from viewvault.ingest.drive.feeds import TYPES, Feed, type_name
 from viewvault.ingest.loader import MAX_COLUMNS, column_name
+from viewvault.plain import Json
 
 # Every row says which file it came from, so the record cannot disagree with the rows.
 DAY, NAME, ID, VERSION = STAMP = "_drive_date", "_drive_name", "_drive_id", "_drive_version"

@@ -5,14 +5,14 @@ from dataclasses import replace
 from datetime import date
 from typing import NamedTuple
 
-from viewvault.backup.tables import Table, partitioning_of
-from viewvault.definitions.model import Json, digest
 from viewvault.errors import RefusedError
 from viewvault.ingest.drive.columns import DAY, ID, NAME, STAMP, VERSION
 from viewvault.ingest.drive.feeds import Feed
 from viewvault.ingest.loader import Loader, Spool
+from viewvault.plain import Json, digest
 from viewvault.services.bigquery import BigQuery
 from viewvault.services.drive import File
+from viewvault.services.tables import Table, partitioning_of
 
 _STAMP_FIELDS = [{"name": name, "type": "DATE" if name == DAY else "STRING"} for name in STAMP]
 

@@ -5,7 +5,6 @@ from functools import lru_cache
 from itertools import islice
 from typing import IO
 
-from viewvault.definitions.model import Json
 from viewvault.ingest.drive.columns import Columns
 from viewvault.ingest.drive.delimited import Delimited
 from viewvault.ingest.drive.feeds import Feed
@@ -13,6 +12,7 @@ from viewvault.ingest.drive.json_lines import read_json_lines
 from viewvault.ingest.drive.lines import BadLine, read_lines
 from viewvault.ingest.drive.values import converter
 from viewvault.ingest.loader import Spool
+from viewvault.plain import Json
 from viewvault.progress import track
 
 _STEP = 2**17  # bytes of the file in one batch, and in one step of the progress bar

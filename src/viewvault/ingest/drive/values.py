@@ -4,11 +4,11 @@ import json
 from collections.abc import Callable
 from functools import partial
 
-from viewvault.definitions.model import Json
 from viewvault.ingest.drive import dates
 from viewvault.ingest.drive.feeds import Feed, type_name
 from viewvault.ingest.drive.json_lines import Verbatim
 from viewvault.ingest.drive.numbers import NumberReader
+from viewvault.plain import Json
 
 Converter = Callable[[str], object]
 

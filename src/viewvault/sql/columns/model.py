@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
 from viewvault.names import Name
-from viewvault.sql.signatures import Json
+from viewvault.plain import Json
 
 MAX_TYPE_SIZE = 50_000  # BigQuery allows 10,000 columns, nested ones included
 MAX_TYPE_DEPTH = 100

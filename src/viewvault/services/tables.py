@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import IO, Self
 
-from viewvault.definitions.model import Json, digest
+from viewvault.plain import Json, digest
 from viewvault.services.bigquery import BigQuery
 from viewvault.services.jobs import run_job
 from viewvault.sql.literals import quoted

@@ -1,0 +1,48 @@
+"""The manual keeps up with the product."""
+
+import re
+from pathlib import Path
+
+import click
+import pytest
+import yaml
+
+from viewvault.cli import main
+
+ROOT = Path(__file__).parent.parent
+PAGES = {page: page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+
+
+def commands(command=main, name="viewvault"):
+    yield name, command
+    for word, inner in getattr(command, "commands", {}).items():
+        yield from commands(inner, f"{name} {word}")
+
+
+@pytest.mark.parametrize(("name", "command"), list(commands()), ids=lambda value: str(value)[:24])
+def test_each_command_has_an_example_and_a_page_with_its_options(name, command):
+    assert f"Example:\n  {name}" in re.sub(r"\n +(?=  viewvault)", "\n", command.help)
+    pages = [text for text in PAGES.values() if name in text]
+    assert pages
+    text = "".join(pages) + PAGES[ROOT / "docs/configuration.md"]
+    options = [max(p.opts, key=len) for p in command.params if isinstance(p, click.Option)]
+    assert [option for option in options if not re.search(rf"{option}\b(?!-)", text)] == []
+
+
+def test_each_input_and_output_of_the_action_is_documented():
+    action, page = yaml.safe_load((ROOT / "action.yml").read_text()), PAGES[ROOT / "docs/action.md"]
+    assert [name for name in action["inputs"] | action["outputs"] if f"`{name}`" not in page] == []
+
+
+def test_links_lead_somewhere_and_the_readme_leads_to_every_page():
+    for page, text in PAGES.items():
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+            target = (page.parent / path).resolve() if path else page
+            assert target.exists(), f"{page.name}: {path}"
+            headings = re.findall(r"^#+ (.*)", PAGES.get(target, ""), re.MULTILINE)
+            anchors = [
+                re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in headings
+            ]
+            assert not anchor or anchor in anchors, f"{page.name}: {path}#{anchor}"
+    readme = PAGES[ROOT / "README.md"]
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []

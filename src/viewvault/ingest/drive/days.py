@@ -53,7 +53,8 @@ class Days:
         return found
 
     def is_known_empty(self, day: date, file: File) -> bool:
-        return _empty_label(day, file).items() <= self._loader.resource.get("labels", {}).items()
+        labels: Json = self._loader.resource.get("labels", {})
+        return _empty_label(day, file).items() <= labels.items()
 
     def replace(self, day: date, file: File, spool: Spool, new: list[Json]) -> None:
         """One step replaces the whole day, so running it twice does no harm."""

@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -13,17 +14,23 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 _FOREIGN = "GITHUB_", "GH_", "GIT_", "RUNNER_", "ACTIONS_", "VIEWVAULT_", "GOOGLE_"
+_LIVE = Path(__file__).with_name("live")
 
 
 @pytest.fixture(autouse=True)
-def environment(tmp_path, monkeypatch):
+def environment(request, tmp_path, monkeypatch):
     """Hide a real runner, the user's git settings and any credentials; undo changes to them."""
     kept = {k: v for k, v in os.environ.items() if not k.startswith(_FOREIGN) or "SSL" in k}
     kept |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-    # In a child process too, the search for credentials then ends here and asks no server.
-    kept["GOOGLE_APPLICATION_CREDENTIALS"] = str(tmp_path / "no-credentials.json")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("google.auth.default", lambda **_: pytest.fail("looked for credentials"))
+    if os.environ.get("VIEWVAULT_LIVE_PROJECT") and request.path.is_relative_to(_LIVE):
+        kept |= {k: v for k, v in os.environ.items() if k.startswith(("GOOGLE_", "VIEWVAULT_LIVE"))}
+    else:
+        # In a child process too, the search for credentials then ends here and asks no server.
+        kept["GOOGLE_APPLICATION_CREDENTIALS"] = str(tmp_path / "no-credentials.json")
+        monkeypatch.setattr(
+            "google.auth.default", lambda **_: pytest.fail("looked for credentials")
+        )
     with mock.patch.dict(os.environ, kept, clear=True):
         yield
 

@@ -1,0 +1,74 @@
+"""Drive, in a new subfolder that goes to the trash afterwards."""
+
+import hashlib
+import io
+import secrets
+
+import pytest
+
+from tests.live.scratch import DRIVE_FOLDER
+from viewvault.services.drive import FOLDER, SHEET, Drive
+
+pytestmark = pytest.mark.skipif(
+    not DRIVE_FOLDER, reason="Drive has no emulator, and needs VIEWVAULT_LIVE_DRIVE_FOLDER."
+)
+CSV = b"a,b\r\n1,x"
+
+
+@pytest.fixture
+def drive():
+    return Drive(write=True)
+
+
+@pytest.fixture
+def folder(drive):
+    folder = subfolder(drive, DRIVE_FOLDER)
+    yield folder
+    trash(drive, folder)
+
+
+def subfolder(drive, parent):
+    name = f"viewvault_live_{secrets.token_hex(6)}"
+    body = {"name": name, "parents": [parent], "mimeType": FOLDER}
+    reply = drive._send(drive._files.create(body=body, supportsAllDrives=True))
+    return drive.get(reply.json()["id"])
+
+
+def trash(drive, file):
+    drive._send(drive._files.update(fileId=file.id, body={"trashed": True}, supportsAllDrives=True))
+
+
+def content(file):
+    Drive().download(file, into := io.BytesIO())
+    return into.getvalue()
+
+
+def test_children(drive, folder):
+    """services/drive: the read-only scope lists direct children, without those in the trash."""
+    inner = subfolder(drive, folder.id)
+    drive.create(inner, "deep.csv", CSV, "text/csv")
+    trash(drive, drive.create(folder, "gone.csv", CSV, "text/csv"))
+    assert [file.id for file in Drive().children(folder)] == [inner.id]
+
+
+def test_awkward_names(drive, folder):
+    """services/drive: a name may hold slashes, quotes and backslashes, and is found by them."""
+    name = "../it's a\\b.csv"
+    file = drive.create(folder, name, CSV, "text/csv")
+    drive.create(folder, "other.csv", CSV, "text/csv")
+    assert [(f.id, f.name) for f in Drive().children(folder, name)] == [(file.id, name)]
+
+
+def test_replacing(drive, folder):
+    """services/drive: new content keeps a file's id, and changes its MD5."""
+    old = drive.create(folder, "a.csv", b"old", "text/csv")
+    new = drive.replace(old, CSV)
+    assert (new.id, new.checksum, content(new)) == (old.id, hashlib.md5(CSV).hexdigest(), CSV)
+
+
+def test_sheet(drive, folder):
+    """services/drive: a Sheet has a version but no checksum, and downloads as CSV."""
+    body = {"name": "sheet", "parents": [folder.id], "mimeType": SHEET}
+    sheet = drive._upload(drive._files.create, CSV, "text/csv", body=body)
+    assert sheet.version and not sheet.checksum
+    assert content(sheet).splitlines() == CSV.splitlines()

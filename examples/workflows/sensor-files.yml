@@ -1,4 +1,5 @@
 # Keeps sensors/DATASET/VIEW.sql in step with views/. A run that changes nothing commits nothing.
+# Copy to .github/workflows/, and put the repository and commit of viewvault in its `uses:`.
 name: Update sensors
 
 on:
@@ -27,7 +28,7 @@ jobs:
           ref: ${{ github.ref }}
           persist-credentials: false
 
-      - uses: OWNER/viewvault@COMMIT # the repository and commit that you take viewvault from
+      - uses: OWNER/viewvault@0000000000000000000000000000000000000000
         with:
           project: ${{ vars.GCP_PROJECT }}
           command: sensor --all --output sensors --offline --push

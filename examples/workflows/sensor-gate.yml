@@ -1,4 +1,5 @@
 # Runs a job only once every table behind a view has been loaded today.
+# Copy to .github/workflows/, and put the repository and commit of viewvault in its `uses:`.
 name: Wait for data
 
 on:
@@ -27,7 +28,7 @@ jobs:
           # It needs roles/bigquery.jobUser, and roles/bigquery.dataViewer on the sources.
           service_account: ${{ vars.GCP_SENSOR_SERVICE_ACCOUNT }}
 
-      - uses: OWNER/viewvault@COMMIT # the repository and commit that you take viewvault from
+      - uses: OWNER/viewvault@0000000000000000000000000000000000000000
         with:
           project: ${{ vars.GCP_PROJECT }}
           command: sensor sales.daily_orders --timezone Europe/Paris --wait --timeout 1h

@@ -121,11 +121,14 @@ class DryRunner:
         return self._redirected[name, replaced]
 
     def _with_names(self, name: Name, query: str) -> str:
-        """A union takes its names from the first branch, and a NULL takes any type."""
+        """A union takes its names from the first branch, and a NULL there takes any type.
+
+        That adds a row, which a dry run never sees. A LIMIT would make each NULL an INT64.
+        """
         if not (names := self._graph.fields(name).get("column_list")):
             return query
         header = ", ".join(f"NULL AS {identifier(column)}" for column in names)
-        return f"(SELECT {header} LIMIT 0) UNION ALL (\n{query}\n)"
+        return f"SELECT {header} UNION ALL (\n{query}\n)"
 
 
 def _stand_in(name: Name) -> str:

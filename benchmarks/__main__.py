@@ -12,6 +12,7 @@ def suites(seed: str, real: str | None) -> dict[str, list[list[str]]]:
         "startup": [[]],
         "definitions": [["--seed", seed, *sizes]],
         "formatting": [[real, "--glob", "view.sql"]] if real else [],
+        "real": [[real]] if real else [],
         "backup": [[]],
         "sensor": [["speed", "100"], ["speed", "10000"], *([["lineage", real]] if real else [])],
         "catalog": [["--seed", seed, *sizes], ["--seed", seed, *sizes[2:4], "--quick", "--files"]],

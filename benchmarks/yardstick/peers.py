@@ -1,13 +1,11 @@
-"""Times other tools on the yardstick: python -m benchmarks.yardstick.peers PEER_PYTHON [VIEWS]."""
+"""Runs other tools on the yardstick."""
 
 import os
 import subprocess
-import sys
-import tempfile
 import time
 from pathlib import Path
 
-from . import Server, Warehouse, populate
+from . import Server
 
 PROJECT = "bench-proj"
 
@@ -47,18 +45,3 @@ def run_peer(python: str, peer: tuple[str, ...], server: Server, folder: Path) -
         check=True,
     )
     return time.monotonic() - started
-
-
-def main(python: str, views: str = "1000") -> None:
-    warehouse = Warehouse()
-    populate(warehouse, PROJECT, int(views))
-    peers = {"dataform-view-migrator": MIGRATOR, "bqup": BQUP, "replace all": REPLACE_ALL}
-    with Server(warehouse) as server, tempfile.TemporaryDirectory() as folder:
-        for name, peer in peers.items():
-            server.calls.clear()
-            seconds = run_peer(python, peer, server, Path(folder))
-            print(f"{name}: {seconds:.1f} s, {dict(+server.calls)}", flush=True)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

@@ -1,11 +1,13 @@
 """Gets changed files where they were asked for: on disk, in a commit, pushed, or proposed."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import TypeVar
 
 from viewvault.definitions.files.documents import Contents
 from viewvault.definitions.files.paths import roles
+from viewvault.definitions.state.branch import PUSH_ATTEMPTS
 from viewvault.definitions.workspace import Workspace
 from viewvault.errors import InputError, RefusedError
 from viewvault.markdown import code
@@ -16,6 +18,7 @@ from viewvault.services.github import GitHub
 # Were git to convert line ends, it would alter multi-line strings.
 _ATTRIBUTES = b"# Line ends inside SQL strings are data.\n* -text\n"
 
+T = TypeVar("T")
 Edits = Mapping[Name, Contents]  # each object's files from now on; none removes it
 
 
@@ -85,7 +88,18 @@ def deliver(workspace: Workspace, edits: Edits, mode: Mode, title: str, branch: 
     return delivered
 
 
-def catch_up(workspace: Workspace) -> None:
+def catching_up(workspace: Workspace, work: Callable[[], T]) -> T:
+    """Do the work afresh if the remote has moved on. Its commits may edit the very same views,
+    so ours cannot simply be rebased."""
+    for _ in range(PUSH_ATTEMPTS - 1):
+        try:
+            return work()
+        except BehindError:
+            _catch_up(workspace)
+    return work()
+
+
+def _catch_up(workspace: Workspace) -> None:
     """Bring the checkout up to the remote, after a push that came too late."""
     repository = workspace.repository
     upstream = repository.fetch(str(repository.branch)) or "HEAD"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from viewvault.definitions.comparison import Comparison, Pair
-from viewvault.definitions.delivery import Delivered, Mode, catch_up, deliver
+from viewvault.definitions.delivery import Delivered, Mode, catching_up, deliver
 from viewvault.definitions.files.documents import (
     Contents,
     File,
@@ -18,10 +18,9 @@ from viewvault.definitions.memory import Memory
 from viewvault.definitions.model import group_of
 from viewvault.definitions.reads import unpacked
 from viewvault.definitions.schemas import read_schemas
-from viewvault.definitions.state.branch import PUSH_ATTEMPTS
 from viewvault.errors import RefusedError, ViewvaultError
 from viewvault.names import Name, Space
-from viewvault.services.git import BehindError, GitError
+from viewvault.services.git import GitError
 
 
 @dataclass(frozen=True)
@@ -43,13 +42,7 @@ class Exported:
 
 
 def export(comparison: Comparison, options: ExportOptions) -> Exported:
-    for _ in range(PUSH_ATTEMPTS - 1):
-        try:
-            return _Export(comparison, options).run()
-        except BehindError:
-            # Compare again instead of rebasing our commit: the new commits may edit the same views.
-            catch_up(comparison.workspace)
-    return _Export(comparison, options).run()
+    return catching_up(comparison.workspace, lambda: _Export(comparison, options).run())
 
 
 class _Export:

@@ -4,16 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from viewvault.definitions.delivery import Delivered, Mode, catch_up, check_ready, deliver
+from viewvault.definitions.delivery import Delivered, Mode, catching_up, check_ready, deliver
 from viewvault.definitions.files.documents import Contents
-from viewvault.definitions.state.branch import PUSH_ATTEMPTS
 from viewvault.definitions.workspace import Workspace
 from viewvault.errors import InputError, ViewvaultError
 from viewvault.names import Name, Selection, Space
 from viewvault.sensors.follow import Follower, NoSourcesError
 from viewvault.sensors.model import Address, Reads, UnreachableError
 from viewvault.sensors.query import Query
-from viewvault.services.git import BehindError
 
 BRANCH = "viewvault/sensors"
 _MARK = b"-- Written by viewvault sensor. Remove this line to keep your own edits."
@@ -33,12 +31,7 @@ def publish(
         raise InputError(f"{output} is a file. Give --output a folder.")
     workspace = Workspace(output)
     check_ready(workspace, mode)
-    for _ in range(PUSH_ATTEMPTS - 1):
-        try:
-            return _publish(follow(), query, selection, workspace, mode)
-        except BehindError:
-            catch_up(workspace)  # the new commits may change views, so follow them afresh
-    return _publish(follow(), query, selection, workspace, mode)
+    return catching_up(workspace, lambda: _publish(follow(), query, selection, workspace, mode))
 
 
 def _publish(

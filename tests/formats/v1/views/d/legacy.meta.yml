@@ -1,0 +1,3 @@
+description: Old
+api:
+  view.userDefinedFunctionResources: '[{"inlineCode": "var x;"}]'

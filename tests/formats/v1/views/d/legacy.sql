@@ -1,0 +1,2 @@
+#legacySQL
+select  a   from [my-proj:raw.t] // it's legacy

@@ -1,0 +1,4 @@
+columns:
+  a: 'yes: # no'
+iam:
+- group:analysts@example.com as roles/bigquery.dataViewer

@@ -1,0 +1,2 @@
+api:
+  pythonOptions.buildConnection: '"c"'

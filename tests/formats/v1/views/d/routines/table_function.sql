@@ -1,0 +1,5 @@
+CREATE OR REPLACE TABLE FUNCTION `my-proj.d.table_function`(t TABLE<a INT64, `from` DATE>)
+RETURNS TABLE<a INT64, `from` DATE>
+AS
+SELECT *
+FROM t;

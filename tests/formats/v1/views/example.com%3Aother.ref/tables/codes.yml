@@ -1,0 +1,4 @@
+type: TABLE
+columns:
+- name: code
+  type: INT64

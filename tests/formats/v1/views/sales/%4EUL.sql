@@ -1,0 +1,2 @@
+CREATE OR REPLACE VIEW `my-proj.sales.NUL` AS
+SELECT 2 AS a;

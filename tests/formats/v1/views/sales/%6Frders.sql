@@ -1,0 +1,2 @@
+CREATE OR REPLACE VIEW `my-proj.sales.orders` AS
+SELECT 1 AS a;

@@ -1,0 +1,2 @@
+CREATE OR REPLACE VIEW `my-proj.sales.Orders` AS
+SELECT 0 AS a;

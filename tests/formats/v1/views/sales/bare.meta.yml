@@ -1,0 +1,5 @@
+description: Only a query
+labels:
+  year: 0123
+columns:
+  id: no

@@ -1,0 +1,5 @@
+SELECT
+    id,
+    day
+FROM raw.orders
+WHERE id > 0

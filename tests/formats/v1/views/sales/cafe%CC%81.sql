@@ -1,0 +1,2 @@
+CREATE OR REPLACE VIEW `my-proj.sales.café` AS
+SELECT 5 AS a;

@@ -1,0 +1,3 @@
+CREATE OR REPLACE VIEW `my-proj.sales.codes` AS
+SELECT code
+FROM `example.com:other.ref.codes`;

@@ -1,0 +1,3 @@
+CREATE OR REPLACE VIEW `my-proj.sales.events` AS
+SELECT a
+FROM `raw.events_*`;

@@ -1,0 +1,1 @@
+name: sales.long_long_long_long_long_long_long_long_long_long_long_long_long_long_long_long_long_long_long_long_

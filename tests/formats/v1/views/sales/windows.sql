@@ -1,0 +1,3 @@
+﻿create view if not exists sales.windows as
+select '''x
+y''' as a;

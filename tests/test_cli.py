@@ -90,7 +90,10 @@ def test_help_imports_no_heavy_library():
 def test_ctrl_c_stops_at_once_without_a_traceback(site):
     site.view("d.v", "SELECT 1")
     command = [sys.executable, "-m", "viewvault", "export", "--project", site.project]
+    # A shell's background job starts with the signal ignored, and a child would inherit that.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     process = subprocess.Popen(command, cwd=site.folder, stderr=subprocess.PIPE, text=True)
+    signal.signal(signal.SIGINT, before)
 
     def interrupt(method, request):
         if method == "tables.get":

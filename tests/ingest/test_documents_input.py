@@ -84,7 +84,7 @@ def test_a_bad_line_is_numbered_and_its_neighbours_are_read(line, cause):
         (b'[{"a": 1},\n{"a": 2}', "in:2: .*expecting"),
         (b"[1]\n[2]\n", "in:2: more follows.*--lines"),
         (b'{\n"a": 1\n}\n{\n"a": "b', "in:5: .*unterminated"),
-        (gzip.compress(b"{}\n" * 99)[:-9], "cut short"),
+        (gzip.compress(b"{}\n" * 99, mtime=0)[:-9], "cut short"),
     ],
 )
 def test_a_file_that_cannot_be_read_on_is_refused(content, message):
@@ -142,7 +142,7 @@ def test_durations(text, days):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("shard: true", "no setting 'shard'; use .*schema"),
+        ("shard: true", "no setting 'shard'; use sharded"),
         ("partition: {expire: 1.5year}", "partition.expire: give a duration"),
         ("partition: {expire: 0}", "partition.expire: give a duration"),
         ("id: n", "id: give its settings"),

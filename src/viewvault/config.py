@@ -1,5 +1,6 @@
-"""The optional viewvault.yml."""
+"""The optional viewvault.yml, and the checking of any config."""
 
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -9,7 +10,7 @@ from viewvault import yamlfile
 from viewvault.errors import InputError
 
 Model = TypeVar("Model", bound=BaseModel)
-Globs = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+ONE_OR_MORE = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
 
 
 class Config(BaseModel):
@@ -17,31 +18,37 @@ class Config(BaseModel):
 
     project: str | None = None
     dir: str | None = None
-    dataset: Globs = []
-    exclude: Globs = []
+    dataset: Annotated[list[str], ONE_OR_MORE] = []
+    exclude: Annotated[list[str], ONE_OR_MORE] = []
     iam: bool | None = None
 
 
-def read_config(file: Path, model: type[Model]) -> Model:
-    try:
-        document = yamlfile.load(file.read_bytes(), str(file))
-    except OSError as error:
-        raise InputError(f"{file}: {error.strerror}. Make it a readable file.") from None
-    return validated({k.lower(): v for k, v in document.items() if v != ""}, model, str(file))
+def read_config(file: Path) -> Config:
+    document = {key.lower(): value for key, value in yamlfile.read(file).items() if value != ""}
+    return validated(document, Config, str(file))
 
 
 def validated(document: dict[str, Any], model: type[Model], source: str) -> Model:
+    """The error quotes no value, as that may be a key."""
     try:
         return model.model_validate(document)
     except ValidationError as error:
-        raise InputError(f"{source}: {_explain(error.errors()[0], model)}.") from None
+        # A misspelt setting explains a missing one, so it goes first.
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        raise InputError(f"{source}: {_explain(fault, model)}.") from None
 
 
-def _explain(error: Any, model: type[BaseModel]) -> str:
-    key = ".".join(map(str, error["loc"]))
-    if error["type"] == "extra_forbidden":
-        known = ", ".join(field.alias or name for name, field in model.model_fields.items())
-        return f"there is no setting {key!r}" + ("" if error["loc"][1:] else f"; use {known}")
-    if error["type"] == "model_type":
-        return f"{key}: give its settings as `key: value`"
-    return f"{key}: {error['msg'].lower().removeprefix('value error, ')}"
+def _explain(fault: Any, model: type[BaseModel]) -> str:
+    key, message = ".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")
+    match fault["type"]:
+        case "extra_forbidden" if fault["loc"][1:]:
+            return f"there is no setting {key!r}. Correct or remove it"
+        case "extra_forbidden":
+            known = [field.alias or name for name, field in model.model_fields.items()]
+            close = get_close_matches(key, known, 1) or known
+            return f"there is no setting {key!r}; use {', '.join(close)}"
+        case "missing":
+            return f"`{key}` is missing. Add it"
+        case "model_type":
+            return f"{key}: give its settings as `key: value`"
+    return f"{key}: {message[0].lower()}{message[1:]}"

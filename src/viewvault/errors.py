@@ -27,3 +27,9 @@ class RefusedError(ViewvaultError):
     """Going on could lose something."""
 
     exit_code = Exit.REFUSED
+
+
+def failed_to(work: str, error: ViewvaultError) -> ViewvaultError:
+    """Say which part of a larger job failed. A refusal stays one."""
+    kind = RefusedError if isinstance(error, RefusedError) else ViewvaultError
+    return kind(f"Could not {work}: {error}")

@@ -57,5 +57,16 @@ class Selection:
         return Name(dataset) in replace(self, names=datasets)
 
 
+def title(name: Name) -> str:
+    """A routine and a view may share a name, so a routine's ends in brackets."""
+    return f"{name}()" if name.space is Space.ROUTINE else str(name)
+
+
+def titled(text: str) -> Name:
+    """Undo `title`."""
+    dataset, _, id_ = text.removesuffix("()").rpartition(".")
+    return Name(dataset, id_, Space.ROUTINE if text.endswith("()") else Space.VIEW)
+
+
 def matches(name: Name, globs: tuple[str, ...]) -> bool:
     return any(fnmatchcase(str(name) if "." in glob else name.dataset, glob) for glob in globs)

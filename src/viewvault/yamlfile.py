@@ -1,5 +1,6 @@
 """YAML in which every scalar is text, so that `no`, `00123` and `1.10` stay as they were typed."""
 
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -28,6 +29,13 @@ def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
 
 
 _Dumper.add_representer(str, _represent_text)
+
+
+def read(file: Path, *, secret: bool = False) -> dict[str, Any]:
+    try:
+        return load(file.read_bytes(), str(file), secret=secret)
+    except OSError as error:
+        raise InputError(f"{file}: {error.strerror}. Give a readable YAML file.") from None
 
 
 def load(content: bytes, path: str, *, secret: bool = False) -> dict[str, Any]:

@@ -71,7 +71,7 @@ def test_a_listing_is_whole_or_an_error(drive):
     for name in names:
         drive.add(name, id_)
     service = client.Drive()
-    folder = service.get(id_)
+    folder = service.folder(id_)
     assert [file.name for file in service.children(folder)] == names
     assert [file.name for file in service.children(folder, names[1])] == names[1:2]
     drive.incomplete_search = True

@@ -61,8 +61,8 @@ def cloud(emulators, monkeypatch):
     cloud = Cloud()
     yield cloud
     # Every table that is left makes the emulator slower.
-    for dataset in cloud.bigquery.items("datasets", ""):
-        cloud.drop(dataset["datasetReference"]["datasetId"])
+    for dataset in cloud.bigquery.listing("datasets"):
+        cloud.drop(dataset)
 
 
 class Cloud:
@@ -108,9 +108,7 @@ class Cloud:
         return sorted(json.dumps(row) for page in pages for row in page.get("rows", []))
 
     def tables(self, dataset):
-        return sorted(
-            t["tableReference"]["tableId"] for t in self.bigquery.items("tables", dataset)
-        )
+        return sorted(self.bigquery.listing("tables", dataset))
 
     def drop(self, dataset):
         self.bigquery.call("datasets.delete", dataset, deleteContents="true")

@@ -112,7 +112,7 @@ def test_not_arrived_is_its_own_outcome(drop):
     drop.add(b"id\na\n", "orders_20260912 (1).csv")
     assert "'orders_20260912 (1).csv' is ignored" in drop.run(DAY).stderr
     assert drop.load(DAY, "--require", code=3) == ["not arrived"]
-    assert drop.cloud.bigquery.items("datasets", "") == []
+    assert drop.cloud.bigquery.listing("datasets") == {}
 
 
 @pytest.mark.parametrize("zone", ["Pacific/Kiritimati", "Pacific/Pago_Pago"])
@@ -217,7 +217,7 @@ def test_drive_has_its_own_key(drop, monkeypatch):
     [
         ({"filename": "x"}, [], "no setting 'filename'; use file_name"),
         ({"folder": ""}, [], "`folder` is missing"),
-        ({"time_zone": "Mars"}, [], "`time_zone` cannot be 'Mars'"),
+        ({"time_zone": "Mars"}, [], "time_zone: name a zone"),
         ({"encoding": "hex"}, [], "name an encoding"),
         ({"schema": {"a": "money"}}, [], "give a one of the types"),
         ({"date_format": "DD/MM/YYYY"}, [], "%d/%m/%Y"),

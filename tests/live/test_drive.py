@@ -31,7 +31,7 @@ def subfolder(drive, parent):
     name = f"viewvault_live_{secrets.token_hex(6)}"
     body = {"name": name, "parents": [parent], "mimeType": FOLDER}
     reply = drive._send(drive._files.create(body=body, supportsAllDrives=True))
-    return drive.get(reply.json()["id"])
+    return drive.folder(reply.json()["id"])
 
 
 def trash(drive, file):

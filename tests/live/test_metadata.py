@@ -26,9 +26,9 @@ CHANGES = {
 
 def test_listings(live, d):
     """definitions/inventory: an empty dataset lists as empty, and a view with its dialect."""
-    assert live.bigquery.items("tables", d) == live.bigquery.items("routines", d) == []
+    assert live.bigquery.listing("tables", d) == live.bigquery.listing("routines", d) == {}
     live.view(f"{d}.v", "SELECT 1 AS n")
-    (item,) = live.bigquery.items("tables", d)
+    (item,) = live.bigquery.listing("tables", d).values()
     assert (item["type"], item["view"]["useLegacySql"]) == ("VIEW", False)
 
 
@@ -49,7 +49,7 @@ def test_routine_etag(live, d):
     etags = []
     for body in "x + 1", "x + 2":
         live.sql(f"CREATE OR REPLACE FUNCTION {d}.f(x INT64) AS ({body})")
-        etags += [live.bigquery.items("routines", d)[0]["etag"] for _ in range(2)]
+        etags += [live.bigquery.listing("routines", d).popitem()[1]["etag"] for _ in range(2)]
     assert etags[0] == etags[1] != etags[2] == etags[3]
 
 
@@ -67,8 +67,8 @@ def test_bulk_reading(live, d):
     fields = [column("items", inner, "REPEATED"), column("span", "RANGE<DATE>")]
     live.create(f"{d}.t", fields, description=text, timePartitioning={"type": "DAY"})
     live.view(f"{d}.v", "-- one\nSELECT 1 AS n", description=text)
-    items = live.bigquery.items("tables", d)
-    listed = {Name(d, item["tableReference"]["tableId"], Space.VIEW): item for item in items}
+    items = live.bigquery.listing("tables", d)
+    listed = {Name(d, id_, Space.VIEW): item for id_, item in items.items()}
     found, failures = read_regions(live.bigquery, {LOCATION: listed})
 
     def facts(table):

@@ -224,7 +224,7 @@ def test_a_chain_longer_than_the_stack():
 
 def test_origins_are_one_step_upstream():
     lineage = Lineage(graph(SHOP))
-    assert lineage.analysis(view("b")).columns[1].origins == {Origin(view("a"), "revenue")}
-    assert lineage.analysis(view("a")).columns[1].origins == {
+    assert lineage.analysis(view("b")).row.fields[1].origins == {Origin(view("a"), "revenue")}
+    assert lineage.analysis(view("a")).row.fields[1].origins == {
         Origin(Name("d", "t", Space.TABLE), "n")
     }

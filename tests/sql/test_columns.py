@@ -158,7 +158,7 @@ SELECT z FROM d.gone
 def test_columns(sql, expected):
     analysis = analysed(sql)
     assert (analysis.errors, analysis.doubts) == ([], [])
-    assert ", ".join(f"{name} {type_}" for name, type_, _ in analysis.columns) == expected
+    assert ", ".join(f"{name} {type_}" for name, type_, _ in analysis.row.fields) == expected
 
 
 @pytest.mark.parametrize(("sql", "expected"), cases(ERRORS))
@@ -182,7 +182,7 @@ def test_an_error_has_its_line_and_column():
     ],
 )
 def test_origins(sql, expected):
-    assert {f"{source} {path}" for source, path in analysed(sql).columns[0].origins} == expected
+    assert {f"{source} {path}" for source, path in analysed(sql).row.fields[0].origins} == expected
 
 
 DOUBLING = "".join(f", w{i + 1} AS (SELECT STRUCT(s AS a, s AS b) s FROM w{i})" for i in range(60))
@@ -211,7 +211,7 @@ def test_what_cannot_be_decided_is_a_doubt(case):
 @pytest.mark.parametrize("step", [" OR id = 1", " UNION ALL SELECT 1"])
 def test_long_chains_are_decided(step):
     analysis = analysed("SELECT id FROM d.u WHERE TRUE" + step * 1500)
-    assert (len(analysis.columns), analysis.errors, analysis.doubts) == (1, [], [])
+    assert (len(analysis.row.fields), analysis.errors, analysis.doubts) == (1, [], [])
 
 
 def test_the_built_ins_are_named_as_sqlglot_names_them():

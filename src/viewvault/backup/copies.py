@@ -12,11 +12,11 @@ from viewvault.backup.manifest import RUN, Entry, Manifest, Method, Piece, read_
 from viewvault.backup.store import Saved, Store
 from viewvault.definitions.files.tables import column_type
 from viewvault.definitions.resources import columns
-from viewvault.errors import ViewvaultError
 from viewvault.plain import Json
-from viewvault.services.bigquery import BigQuery
+from viewvault.services.bigquery import BigQuery, id_of
 from viewvault.services.tables import Table, job_name, partitioning_of
-from viewvault.services.transport import ApiError, side_by_side
+from viewvault.services.transport import ApiError
+from viewvault.threads import all_or_error
 
 _STARTED, _MANIFEST = "started", "manifest"
 _LABELS = {"made_by": "viewvault"}
@@ -94,14 +94,9 @@ class DatasetStore(Store):
         return read_manifest(text.encode(), self.name_of(run))
 
     def look_up(self, pieces: Iterable[Piece]) -> dict[str, Piece]:
-        found: dict[str, Piece] = {}
-        for name, table in side_by_side(
-            lambda name: self._table(name).find(), {p.name for p in pieces}, "Checking"
-        ):
-            if isinstance(table, ViewvaultError):
-                raise table
-            found |= {name: _piece(table)} if table else {}
-        return found
+        names = {piece.name for piece in pieces}
+        tables = all_or_error(lambda name: self._table(name).find(), names, "Checking")
+        return {id_of(table): _piece(table) for table in tables if table}
 
     def contents(self, run: str) -> tuple[list[str], list[str], str]:
         mark, manifest = f"{run}__{_STARTED}", f"{run}__{_MANIFEST}"
@@ -135,8 +130,7 @@ class DatasetStore(Store):
 
     @cached_property
     def _listing(self) -> dict[str, Json]:
-        tables = self._bigquery.items("tables", self._dataset)
-        return {table["tableReference"]["tableId"]: table for table in tables}
+        return self._bigquery.listing("tables", self._dataset)
 
 
 def _shape(table: Json) -> object:
@@ -147,6 +141,4 @@ def _shape(table: Json) -> object:
 def _piece(table: Json) -> Piece:
     """BigQuery has no checksum of a table; but a snapshot cannot change, and a copy says when."""
     stamp = table["creationTime" if table["type"] == "SNAPSHOT" else "lastModifiedTime"]
-    return Piece(
-        name=table["tableReference"]["tableId"], size=int(table["numRows"]), checksum=stamp
-    )
+    return Piece(name=id_of(table), size=int(table["numRows"]), checksum=stamp)

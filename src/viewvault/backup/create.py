@@ -12,7 +12,8 @@ from viewvault.plain import Json
 from viewvault.services.bigquery import BigQuery
 from viewvault.services.jobs import JOBS_AT_ONCE, is_refusal
 from viewvault.services.tables import Table
-from viewvault.services.transport import ApiError, side_by_side
+from viewvault.services.transport import ApiError
+from viewvault.threads import side_by_side
 
 _KINDS = "TABLE", "SNAPSHOT", "CLONE", "VIEW", "MATERIALIZED_VIEW", "EXTERNAL"
 _STREAMING = "rows in its streaming buffer are not in the backup"

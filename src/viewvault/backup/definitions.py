@@ -2,6 +2,7 @@
 
 import time
 
+from viewvault.definitions.resources import VIEW_TYPES
 from viewvault.plain import Json
 
 _DAY = 86_400_000
@@ -28,7 +29,7 @@ _DATASET = (
 
 
 def has_rows(table: Json) -> bool:
-    return table.get("type", "TABLE") not in ("VIEW", "MATERIALIZED_VIEW", "EXTERNAL")
+    return table.get("type", "TABLE") not in (*VIEW_TYPES, "EXTERNAL")
 
 
 def blank_table(table: Json) -> Json:

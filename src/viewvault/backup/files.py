@@ -62,20 +62,15 @@ class FileStore(Store):
             options += ", overwrite = true"  # or a retried job trips over its own files
             options += ", use_avro_logical_types = true" * (self.method == "avro")
             select = conversion.select_out(definition, source, self.method)
-            counts = table.query(job, f"EXPORT DATA OPTIONS ({options}) AS\n{select}")[
-                "exportDataStatistics"
-            ]
+            done = table.query(job, f"EXPORT DATA OPTIONS ({options}) AS\n{select}")
+            counts = done["statistics"]["query"]["exportDataStatistics"]
             rows, files = int(counts.get("rowCount", 0)), int(counts.get("fileCount", 0))
         else:
-            extract = {"sourceTable": table.reference, "destinationUris": [uri]}
+            extract: Json = {"sourceTable": table.reference, "destinationUris": [uri]}
             extract |= {"destinationFormat": format_, "compression": compression}
-            statistics = table.run(
-                job, extract=extract | {"useAvroLogicalTypes": self.method == "avro"}
-            )
-            rows, files = (
-                int(definition["numRows"]),
-                int(statistics["extract"]["destinationUriFileCounts"][0]),
-            )
+            extract |= {"useAvroLogicalTypes": self.method == "avro"}
+            counts = table.run(job, extract=extract)["statistics"]["extract"]
+            rows, files = int(definition["numRows"]), int(counts["destinationUriFileCounts"][0])
         data = list(map(self._piece, self._bucket.objects(self._prefix + stem)))
         if len(data) != files:
             raise ViewvaultError(f"BigQuery wrote {files} files, but the bucket lists {len(data)}.")

@@ -10,13 +10,14 @@ from viewvault.backup.manifest import RESTORING, Entry
 from viewvault.backup.placing import Placing, snapshot_prefix
 from viewvault.backup.sources import Source
 from viewvault.backup.views import restore_views
-from viewvault.errors import InputError, RefusedError, ViewvaultError
+from viewvault.definitions.resources import is_view
+from viewvault.errors import InputError, RefusedError, ViewvaultError, failed_to
 from viewvault.names import PROJECT_ID
 from viewvault.plain import Json, digest
 from viewvault.services.bigquery import BigQuery
 from viewvault.services.jobs import JOBS_AT_ONCE, succeeded_at
 from viewvault.services.tables import Table, expiry_of, job_name
-from viewvault.services.transport import side_by_side
+from viewvault.threads import all_or_error, side_by_side
 
 _DESTINATION = re.compile(rf"(?:{PROJECT_ID}\.)?[\w*]+", re.ASCII)
 _SETTLING = 60_000  # milliseconds from a table's arrival to our last patch of it
@@ -65,8 +66,7 @@ class Restore:
                 # No snapshot can hold a definition, and this one may be nowhere else.
                 result.notes.append(f"{table} exists, and was left as it is.")
             else:
-                is_view = {"view", "materializedView"} & entry.definition.keys()
-                (views if is_view else others).append(entry)
+                (views if is_view(entry.definition) else others).append(entry)
         for entry, rows in side_by_side(self._restore, others, "Restoring", JOBS_AT_ONCE):
             self._note(entry, rows)
         for entry, outcome in restore_views(views, tables, self._source.manifest.project):
@@ -82,22 +82,16 @@ class Restore:
         dataset = self._to.replace("*", entry.dataset)
         if dataset not in self._existing:
             found = self._bigquery.find("datasets.get", dataset)
-            self._existing[dataset] = self._listing(dataset) if found else {}
+            self._existing[dataset] = self._bigquery.listing("tables", dataset) if found else {}
             self._locations[dataset] = (found or entry.definition).get("location", "US")
             if mark := self._existing[dataset].get(self._mark_id):
                 self._marks[dataset] = mark
         return Table(self._bigquery, dataset, entry.table, self._locations[dataset])
 
-    def _listing(self, dataset: str) -> dict[str, Json]:
-        items = self._bigquery.items("tables", dataset)
-        return {item["tableReference"]["tableId"]: item for item in items}
-
     def _check_vacant(self) -> None:
         entries, tables = self._source.entries, self._tables
         resumed = [entry for entry in entries if tables[entry.name].dataset in self._marks]
-        for _, error in side_by_side(self._recognise, resumed, "Looking at the last attempt"):
-            if error:
-                raise error
+        all_or_error(self._recognise, resumed, "Looking at the last attempt")
         for entry in entries:
             table = tables[entry.name]
             existing = self._existing[table.dataset].get(table.id)
@@ -118,11 +112,8 @@ class Restore:
         table = self._tables[entry.name]
         if not has_rows(entry.definition):
             existing = self._existing[table.dataset].get(table.id, {})
-            born, begun = (
-                existing.get("creationTime", 0),
-                self._marks[table.dataset]["creationTime"],
-            )
-            if int(born) >= int(begun):
+            begun = int(self._marks[table.dataset]["creationTime"])
+            if int(existing.get("creationTime", 0)) >= begun:
                 self._placed.add(entry.name)
         elif when := succeeded_at(self._bigquery, self._job(table), table.location):
             self._spent.add(entry.name)
@@ -176,18 +167,15 @@ class Restore:
     def _tidy(self, mark: Table) -> None:
         """Spare the work on other tables: someone may be restoring those from the same backup."""
         ours = tuple(map(self._work_prefix, self._tables.values()))
-        litter = [mark.beside(id_) for id_ in self._listing(mark.dataset) if id_.startswith(ours)]
-        for _, error in side_by_side(Table.delete, litter, "Tidying"):
-            if error:
-                raise error
+        ids = self._bigquery.listing("tables", mark.dataset)
+        all_or_error(Table.delete, [mark.beside(i) for i in ids if i.startswith(ours)], "Tidying")
         if not self.result.problems:
             mark.delete()
 
     def _note(self, entry: Entry, outcome: int | ViewvaultError | None) -> None:
         table, result = self._tables[entry.name], self.result
         if isinstance(outcome, ViewvaultError):
-            kind = RefusedError if isinstance(outcome, RefusedError) else ViewvaultError
-            result.problems.append(kind(f"Could not restore {table}: {outcome}"))
+            result.problems.append(failed_to(f"restore {table}", outcome))
             return
         result.rows[str(table)] = outcome
         result.notes += [f"{table}: {note.rstrip('.')}." for note in entry.notes]

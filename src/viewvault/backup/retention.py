@@ -8,7 +8,7 @@ from typing import NamedTuple
 from viewvault.backup.manifest import Manifest, run_of, series_of, start_of
 from viewvault.backup.store import Store
 from viewvault.errors import InputError, RefusedError, ViewvaultError
-from viewvault.services.transport import side_by_side
+from viewvault.threads import side_by_side
 
 # BigQuery ends any job after six hours; an unfinished run is given well over that.
 _ABANDONED_AFTER = timedelta(days=2)

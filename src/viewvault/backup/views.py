@@ -1,7 +1,7 @@
 """Restores a backup's views, in dependency order, over the restored tables."""
 
 from collections.abc import Iterator
-from graphlib import CycleError, TopologicalSorter
+from graphlib import CycleError
 
 from viewvault.backup.manifest import Entry
 from viewvault.definitions.apply.plan import EXPIRY
@@ -13,9 +13,9 @@ from viewvault.errors import InputError, ViewvaultError
 from viewvault.names import Name, Space
 from viewvault.services.bigquery import BigQuery
 from viewvault.services.tables import Table
-from viewvault.services.transport import side_by_side
 from viewvault.sql.references import Reference
 from viewvault.sql.rewrite import renamed
+from viewvault.threads import in_order
 
 
 def restore_views(
@@ -27,25 +27,19 @@ def restore_views(
     clients = {
         owner: BigQuery(owner) for owner in {tables[n].reference["projectId"] for n in views}
     }
-    order = TopologicalSorter(
-        {n: set(map(str, reads(f, project))) & views.keys() for n, f in views.items()}
-    )
-    try:
-        order.prepare()
-    except CycleError as error:
-        raise InputError(
-            f"The views {' and '.join(error.args[1][1:])} read each other. --exclude them."
-        ) from None
+    waits = {name: set(map(str, reads(views[name], project))) & views.keys() for name in views}
 
     def restore(name: str) -> None:
         owner, dataset, id_ = tables[name].reference.values()
         fields = _moved(views[name], tables, project, owner)
         create_view(clients[owner], Name(dataset, id_, Space.VIEW), fields)
 
-    while order.is_active():
-        for name, outcome in side_by_side(restore, order.get_ready(), "Restoring views"):
-            order.done(name)
+    try:
+        for name, outcome in in_order(restore, waits, "Restoring views"):
             yield by_name[name], outcome
+    except CycleError as error:
+        cycle = " and ".join(error.args[1][1:])
+        raise InputError(f"The views {cycle} read each other. --exclude them.") from None
 
 
 def _moved(fields: Fields, tables: dict[str, Table], project: str, owner: str) -> Fields:

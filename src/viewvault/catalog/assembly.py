@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from viewvault.errors import ViewvaultError
-from viewvault.lineage.tracer import Entry, Traced, outline, title
-from viewvault.names import Name
+from viewvault.lineage.tracer import Entry, Traced, outline
+from viewvault.names import Name, title
 from viewvault.plain import Json
 
 

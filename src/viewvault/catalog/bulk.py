@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
+from viewvault.definitions.resources import VIEW_TYPES
 from viewvault.errors import ViewvaultError
 from viewvault.names import Name, Space
 from viewvault.plain import Json
-from viewvault.services.bigquery import BigQuery
-from viewvault.services.transport import side_by_side
+from viewvault.services.bigquery import BigQuery, information_schema
 from viewvault.sql.cursor import Cursor, SqlError
-from viewvault.sql.literals import quoted
+from viewvault.threads import side_by_side
 
 # What to select from each view, and what follows the filter on datasets.
 _QUERIES = {
@@ -34,11 +34,10 @@ def read_regions(
 
     def run(key: tuple[str, str]) -> list[tuple[Any, ...]]:
         location, view = key
-        region = f"{quoted(bigquery.project)}.{quoted('region-' + location.lower())}"
         selected, rest = _QUERIES[view]
         sql = (
             f"SELECT table_schema, table_name, {selected}\n"
-            f"FROM {region}.INFORMATION_SCHEMA.{view}\n"
+            f"FROM {information_schema(bigquery.project, location)}.{view}\n"
             f"WHERE table_schema IN UNNEST(@datasets) {rest}"
         )
         return bigquery.query(sql, location, datasets=sorted({n[0] for n in regions[location]}))
@@ -65,7 +64,7 @@ def _resource(item: Json, rows: Rows) -> Json | None:
     resource = dict(item)
     if item["type"] == "VIEW" and rows["VIEWS"] and (query := rows["VIEWS"][0][0]):
         resource["view"] = item.get("view", {}) | {"query": query}
-    elif item["type"] in ("VIEW", "MATERIALIZED_VIEW"):  # no query shows the latter's SQL
+    elif item["type"] in VIEW_TYPES:  # no query shows the latter's SQL
         return None
     if not rows["COLUMNS"]:
         return None

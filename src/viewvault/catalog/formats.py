@@ -1,13 +1,11 @@
 """Writes a catalog in the format that a file's extension names."""
 
 import json
-import os
-from contextlib import suppress
 from pathlib import Path
 
 from viewvault.catalog.document import as_markdown
 from viewvault.catalog.sheets import as_csv
-from viewvault.errors import InputError, ViewvaultError
+from viewvault.errors import InputError
 from viewvault.plain import Json
 
 EXTENSIONS = ".xlsx", ".csv", ".json", ".md", ".html"
@@ -40,23 +38,6 @@ def render(catalog: Json, extension: str) -> bytes:
         case _:
             text = _as_json(catalog)
     return text.encode(errors="backslashreplace")
-
-
-def save(file: Path, content: bytes) -> None:
-    """Replace the file in one step, so that nobody ever opens half a catalog."""
-    draft = file.with_name(f".viewvault-draft-{os.getpid()}")
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(content)
-        draft.replace(file)
-    except OSError as error:
-        raise ViewvaultError(
-            f"{file}: {error.strerror}. Close it if it is open, "
-            "and check its folder's permissions and the free disk space."
-        ) from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()
 
 
 def _as_json(catalog: Json) -> str:

@@ -2,21 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 
 from viewvault.catalog.assembly import Built, assemble
 from viewvault.catalog.bulk import read_regions
 from viewvault.catalog.live_tracer import LiveTracer
 from viewvault.catalog.workers import Workers
-from viewvault.definitions.inventory import FEW_VIEWS, VIEW_TYPES, Inventory
+from viewvault.definitions.inventory import FEW_VIEWS, Inventory
 from viewvault.definitions.live import COLLECTIONS
+from viewvault.definitions.resources import VIEW_TYPES
 from viewvault.errors import ViewvaultError
 from viewvault.lineage.tracer import Traced
 from viewvault.names import Name, Selection, Space
 from viewvault.plain import Json
 from viewvault.services.bigquery import BigQuery
-from viewvault.services.transport import ApiError, side_by_side
+from viewvault.services.transport import ApiError
+from viewvault.threads import in_background, side_by_side
 
 _ROUTINE_FIELDS = (
     "routineReference,routineType,language,description,arguments,returnType,returnTableType,"
@@ -75,13 +77,12 @@ class _Reader:
             if name.space is Space.VIEW:
                 regions[self._inventory.locations[name.dataset]][name] = item
         large = {location: items for location, items in regions.items() if len(items) > FEW_VIEWS}
-        with ThreadPoolExecutor(1) as background:
-            bulk = background.submit(read_regions, self._bigquery, large)
-            self._list_routines()
-            queried = {name for items in large.values() for name in items}
-            datasets = {Name(name.dataset) for name in self.items}  # some may ignore case
-            self.get(datasets | (self.items.keys() - queried - self.resources.keys()))
-            resources, notes = bulk.result()
+        bulk = in_background(partial(read_regions, self._bigquery, large))
+        self._list_routines()
+        queried = {name for items in large.values() for name in items}
+        datasets = {Name(name.dataset) for name in self.items}  # some may ignore case
+        self.get(datasets | (self.items.keys() - queried - self.resources.keys()))
+        resources, notes = bulk.result()
         self.resources |= resources
         self.notes += notes
         self.get(queried - resources.keys())
@@ -123,12 +124,11 @@ class _Reader:
     def _wildcard(self, name: Name) -> Json:
         """BigQuery gives a wildcard the columns of the match that was created last."""
         listing = self._inventory.listings.get((name.dataset, Space.VIEW))
-        items = self._bigquery.items("tables", name.dataset) if not listing else listing.values()
+        listing = listing or self._bigquery.listing("tables", name.dataset)
         created = {
             id_: int(item.get("creationTime", 0))
-            for item in items
-            if (id_ := item["tableReference"]["tableId"]).startswith(name.id[:-1])
-            and item["type"] not in VIEW_TYPES
+            for id_, item in listing.items()
+            if id_.startswith(name.id[:-1]) and item["type"] not in VIEW_TYPES
         }
         if not created:
             raise ApiError(f"No table matches {name}.", 404)
@@ -138,14 +138,10 @@ class _Reader:
 
     def _list_routines(self) -> None:
         """One call a dataset. A routine that comes without its body is read by itself later."""
-
-        def list_all(dataset: str) -> list[Json]:
-            pages = self._bigquery.pages("routines.list", dataset, readMask=_ROUTINE_FIELDS)
-            return [routine for page in pages for routine in page.get("routines", [])]
-
+        list_all = partial(self._bigquery.listing, "routines", readMask=_ROUTINE_FIELDS)
         datasets = {name.dataset for name in self.items if name.space is Space.ROUTINE}
         for dataset, routines in side_by_side(list_all, datasets, "Reading routines"):
-            for routine in () if isinstance(routines, ViewvaultError) else routines:
-                name = Name(dataset, routine["routineReference"]["routineId"], Space.ROUTINE)
+            for id_, routine in () if isinstance(routines, ViewvaultError) else routines.items():
+                name = Name(dataset, id_, Space.ROUTINE)
                 if name in self.items and routine.get("definitionBody"):
                     self.resources[name] = routine

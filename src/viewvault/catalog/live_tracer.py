@@ -11,7 +11,7 @@ from viewvault.definitions.graph import Graph
 from viewvault.definitions.model import Fields, grouped
 from viewvault.definitions.partitioning import partitioning_sql
 from viewvault.definitions.remap import Remap
-from viewvault.definitions.resources import columns, decode
+from viewvault.definitions.resources import columns, decode, is_view
 from viewvault.lineage.columns import Lineage
 from viewvault.lineage.tables import table_of
 from viewvault.lineage.tracer import Entry, Tracer
@@ -64,7 +64,7 @@ def _entry(name: Name, resource: Json) -> Entry:
         return Entry({"is_case_insensitive": resource.get("isCaseInsensitive", False)})
     if problem := resource.get("problem"):
         return Entry(_plain(resource), problem)
-    if name.space is Space.VIEW and not resource.keys() & {"view", "materializedView"}:
+    if name.space is Space.VIEW and not is_view(resource):
         return Entry(_plain(resource))
     try:
         return Entry(decode(name.space, resource))

@@ -36,6 +36,7 @@ def catalog(
       viewvault catalog --output catalog.xlsx --output site/index.html
     """
     from viewvault.catalog import formats
+    from viewvault.definitions.files import folder
 
     for file in files:
         formats.check(file)
@@ -45,7 +46,7 @@ def catalog(
     if offline:
         from viewvault.catalog.offline import from_files
 
-        project = settings.project if settings.given_project else None
+        project = settings.optional_project
         built, problems, notes = from_files(settings.directory, project, settings.selection())
     else:
         from viewvault.catalog.live import from_bigquery
@@ -55,7 +56,7 @@ def catalog(
         unmatched = f"Nothing matches --dataset {', '.join(settings.datasets)}. Check the spelling."
         output.finish(problems or [InputError(unmatched)], notes)
     for file in files:
-        formats.save(file, formats.render(built, file.suffix))
+        folder.write(Path(), {str(file): formats.render(built, file.suffix)})
 
     url = None
     if workbook and drive_folder is not None:

@@ -34,7 +34,7 @@ def lineage(
     from viewvault.lineage.repository import RepositoryTracer
     from viewvault.lineage.walk import Walk
 
-    project = settings.project if settings.given_project else None
+    project = settings.optional_project
     walk = Walk(RepositoryTracer(settings.directory, project), settings.selection())
     graph = walk.follow(
         name, up=upstream or not downstream, down=downstream or not upstream, depth=depth

@@ -33,7 +33,7 @@ def load_drive(
     """
     from viewvault.ingest.drive import run
 
-    project = settings.project if settings.given_project else None
+    project = settings.optional_project
     try:
         outcomes = run.load_drive(config, day, since=since, project=project, reload=reload)
     except run.LoadError as error:

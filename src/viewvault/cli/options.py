@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from viewvault.definitions.files.folder import repository_root
 from viewvault.errors import InputError
 from viewvault.names import PROJECT_ID, Selection
 
@@ -37,6 +38,10 @@ class Settings:
         if not re.fullmatch(PROJECT_ID, project := self.given_project.strip().lower()):
             raise InputError(f"{project!r} is not a project id. Give one like my-project-123.")
         return project
+
+    @property
+    def optional_project(self) -> str | None:
+        return self.project if self.given_project else None
 
     def selection(self, names: tuple[str, ...] = ()) -> Selection:
         """Names may be pasted from the console: quoted, and with the project in front."""
@@ -98,10 +103,10 @@ def shared_options(command: Command) -> Command:
 def _configuration() -> tuple[Path, dict[str, Any]]:
     """Look upwards as far as the repository's root, so that a subfolder gives the same result."""
     upwards = [here := Path.cwd(), *here.parents]
-    root = next((folder for folder in upwards if (folder / ".git").exists()), here)
+    root = repository_root(here) or here
     for folder in upwards[: upwards.index(root) + 1]:
         for file in filter(Path.exists, (folder / name for name in CONFIG_FILES)):
-            from viewvault.config import Config, read_config
+            from viewvault.config import read_config
 
-            return folder, read_config(file, Config).model_dump(exclude_unset=True)
+            return folder, read_config(file).model_dump(exclude_unset=True)
     return root, {}

@@ -79,4 +79,4 @@ def _dataset(settings: Settings, config: Path) -> "Dataset":
         raise InputError(f"--dataset does not apply here. Set `dataset` in {config}.")
     if source("project") is ParameterSource.COMMANDLINE:
         return Dataset(config, project=settings.project)
-    return Dataset(config, default_project=settings.given_project and settings.project)
+    return Dataset(config, default_project=settings.optional_project)

@@ -41,7 +41,7 @@ def review(settings: Settings, base: str | None, offline: bool, comment: bool) -
     if comment and number is None:
         raise InputError("--comment needs a pull request. Run it in a `pull_request` workflow.")
     workspace = Workspace(settings.directory)
-    project = settings.project if settings.given_project else None
+    project = settings.optional_project
     report, problems = run(workspace, base, project, settings.selection(), offline=offline)
 
     if settings.json:

@@ -84,7 +84,7 @@ def sensor(
 
     _check_usage(click.get_current_context())
     query = Query(Freshness.read(timezone, max_age, date), via, details)
-    project = settings.project if settings.given_project or wait else ""
+    project = settings.project if wait else settings.optional_project or ""
 
     def follow() -> Follower:
         return Follower(settings.directory, project, pattern, online=bool(project) and not offline)

@@ -10,14 +10,14 @@ from viewvault.definitions.inventory import Inventory
 from viewvault.definitions.live import Live, read_live
 from viewvault.definitions.model import Snapshot, group_of, overlay, snapshot, without_iam
 from viewvault.definitions.reads import reads
-from viewvault.definitions.state.branch import StateBranch
+from viewvault.definitions.state.branch import StateBranch, branch_name
 from viewvault.definitions.state.record import Record
 from viewvault.definitions.verdict import Verdict, judge
 from viewvault.definitions.workspace import Workspace
 from viewvault.errors import InputError, RefusedError, ViewvaultError
 from viewvault.names import Name, Selection, Space, matches
 from viewvault.services.bigquery import BigQuery
-from viewvault.services.transport import side_by_side
+from viewvault.threads import side_by_side
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,8 @@ class Comparison:
         self.bigquery = BigQuery(project)
         # No query shows IAM. The files and the state are read while the queries run.
         self.inventory = Inventory(self.bigquery, selection, full=full or iam)
-        target = "+".join(filter(None, [_in_branch_name(project), workspace.remap.id]))
-        self.state = StateBranch(workspace.repository, target, workspace.prefix)
+        branch = "+".join(filter(None, [branch_name("state", project), workspace.remap.id]))
+        self.state = StateBranch(workspace.repository, branch, workspace.prefix)
         self._first_run = not self.state.exists
         self._live: dict[Name, Live] = {}
         self.broken: list[ViewvaultError] = []  # from the last call of `pairs`: files…
@@ -158,9 +158,6 @@ class Comparison:
     def is_absent(self, name: Name) -> bool:
         return not self._live[name].fields if name in self._live else self.inventory.is_absent(name)
 
-    def proposal_branch(self, command: str) -> str:
-        return f"viewvault/{command}/{_in_branch_name(self.project)}"
-
     def check_project(self, name: Name, document: Document) -> None:
         if document.project not in (None, self.project):
             raise InputError(
@@ -226,10 +223,6 @@ class _Past:
                     snapshot(self._remap.document(one).fields) for one in documents
                 ]
             yield from self._snapshots[version.commit]
-
-
-def _in_branch_name(project: str) -> str:
-    return project.replace(":", "%3A")
 
 
 def _last_seen_iam(record: Record) -> Snapshot:

@@ -13,11 +13,12 @@ from viewvault.errors import ViewvaultError
 from viewvault.names import Name, Space
 from viewvault.plain import Json, digest
 from viewvault.services.bigquery import MAX_QUERY_CHARACTERS
-from viewvault.services.transport import ApiError, side_by_side
+from viewvault.services.transport import ApiError
 from viewvault.sql.literals import identifier
 from viewvault.sql.references import Reference
 from viewvault.sql.rewrite import compacted, redirected, with_clause
 from viewvault.sql.tokens import code_tokens
+from viewvault.threads import side_by_side
 
 # A view need not filter a table that demands it; only a query of the view must.
 _NEEDS_FILTER = "without a filter over column"

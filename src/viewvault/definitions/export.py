@@ -16,10 +16,10 @@ from viewvault.definitions.formatting import indent_of, laid_out
 from viewvault.definitions.guard import mass_delete
 from viewvault.definitions.memory import Memory
 from viewvault.definitions.model import group_of
-from viewvault.definitions.reads import unpacked
 from viewvault.definitions.schemas import read_schemas
+from viewvault.definitions.state.branch import branch_name
 from viewvault.errors import RefusedError, ViewvaultError
-from viewvault.names import Name, Space
+from viewvault.names import Name, Space, titled
 from viewvault.services.git import GitError
 
 
@@ -75,7 +75,7 @@ class _Export:
         markers = self._draft_schemas(settled, pairs)
         result.notes += inventory.notes
         title = f"{self.command.capitalize()} {comparison.project}"
-        branch = comparison.proposal_branch(self.command)
+        branch = branch_name(self.command, comparison.project)
         # A run that saw only part of the project must not withdraw an earlier proposal.
         partial = result.problems or comparison.selection.names
         if self.edits or not (self.options.mode is Mode.PULL_REQUEST and partial):
@@ -193,7 +193,7 @@ class _Export:
         """Add the tables to the edits, then guard the removals. Return the tables' markers."""
         comparison, workspace, result = self.comparison, self.workspace, self.result
         remembered = {text for name in settled for text in comparison.state.record(name).reads}
-        reads = set(map(unpacked, remembered)).union(*(pair.reads for pair in pairs))
+        reads = set(map(titled, remembered)).union(*(pair.reads for pair in pairs))
         schemas = read_schemas(comparison, reads)
         result.notes += schemas.notes
         result.problems += schemas.problems

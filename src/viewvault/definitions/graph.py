@@ -86,7 +86,8 @@ class Graph:
 
     @cached_property
     def _by_folded_name(self) -> dict[Name, Name]:
-        return {n._replace(id=n.id.lower()): n for n in self._names if n.space is Space.VIEW}
+        names = (n for n in [*self.tree.objects, *self._instead] if n.space is not Space.ROUTINE)
+        return {name._replace(id=name.id.lower()): name for name in names if name in self}
 
     @cached_property
     def _mentions(self) -> dict[bytes, list[Name]]:

@@ -6,19 +6,19 @@ from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 
+from viewvault.definitions.live import COLLECTIONS
 from viewvault.definitions.markers import fingerprints
-from viewvault.definitions.resources import ROUTINE_TYPES
+from viewvault.definitions.resources import ROUTINE_TYPES, VIEW_TYPES
 from viewvault.errors import ViewvaultError
 from viewvault.names import Name, Selection, Space
 from viewvault.plain import Json, digest
-from viewvault.services.bigquery import BigQuery
-from viewvault.services.transport import ApiError, side_by_side
+from viewvault.services.bigquery import BigQuery, id_of
+from viewvault.services.transport import ApiError
+from viewvault.threads import side_by_side
 
 # With no more views than this in a region, reading them all is quicker than a query, and free.
 FEW_VIEWS = 150
-VIEW_TYPES = "VIEW", "MATERIALIZED_VIEW"
 _TABLE_TYPES = "TABLE", "EXTERNAL", "SNAPSHOT", "CLONE", "MODEL"
-_COLLECTIONS = {Space.VIEW: "tables", Space.ROUTINE: "routines"}
 # BigQuery's own datasets, for cached results and scripts.
 _ANONYMOUS = re.compile(r"_(script)?[0-9a-f]{40}")
 
@@ -39,7 +39,7 @@ class Inventory:
         self._unreachable: list[str] = []
         self._views: Counter[str] = Counter()
         self._queries: dict[str, Future[dict[tuple[str, str], int] | ApiError]] = {}
-        self._list([d for d in self._datasets() if selection.reaches(_dataset_id(d))])
+        self._list([d for d in self._datasets() if selection.reaches(id_of(d))])
 
     def look_for(self, datasets: Iterable[str]) -> None:
         """Ask after datasets not yet listed: unselected, dropped, forbidden or out of reach."""
@@ -122,7 +122,7 @@ class Inventory:
     def _list(self, datasets: list[Json]) -> None:
         names = []
         for dataset in datasets:
-            self._asked.add(name := _dataset_id(dataset))
+            self._asked.add(name := id_of(dataset))
             if _ANONYMOUS.fullmatch(name):
                 continue
             if dataset.get("type") in ("LINKED", "EXTERNAL"):
@@ -131,20 +131,18 @@ class Inventory:
                 self.locations[name] = dataset["location"]
                 names.append(name)
         for (name, space), items in side_by_side(
-            lambda key: self._bigquery.items(_COLLECTIONS[key[1]], key[0]),
+            lambda key: self._bigquery.listing(COLLECTIONS[key[1]], key[0]),
             [(name, space) for space in self._spaces for name in names],
             "Listing datasets",
         ):
             if isinstance(items, ViewvaultError):
                 self.problems.append(
-                    ViewvaultError(f"Could not list {_COLLECTIONS[space]} in {name}: {items}")
+                    ViewvaultError(f"Could not list {COLLECTIONS[space]} in {name}: {items}")
                 )
             else:
                 self._take(name, space, items)
 
-    def _take(self, dataset: str, space: Space, items: list[Json]) -> None:
-        noun = _COLLECTIONS[space].removesuffix("s")
-        listing = {item[f"{noun}Reference"][f"{noun}Id"]: item for item in items}
+    def _take(self, dataset: str, space: Space, listing: dict[str, Json]) -> None:
         self.listings[dataset, space] = listing
         location = self.locations[dataset]
         for id_, item in listing.items():
@@ -160,10 +158,6 @@ class Inventory:
             pool = ThreadPoolExecutor(1)
             self._queries[location] = pool.submit(fingerprints, self._bigquery, location, datasets)
             pool.shutdown(wait=False)
-
-
-def _dataset_id(dataset: Json) -> str:
-    return str(dataset["datasetReference"]["datasetId"])
 
 
 def _is_ours(item: Json) -> bool:

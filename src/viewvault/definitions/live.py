@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from viewvault.definitions.model import Fields, group_of
-from viewvault.definitions.resources import columns, decode, decode_iam
+from viewvault.definitions.resources import column_keys, decode, decode_iam
 from viewvault.errors import ViewvaultError
 from viewvault.names import Name, Space
 from viewvault.plain import Json
@@ -30,7 +30,7 @@ class Live:
         """
         if not (owed and self.fields):
             return self
-        existing = {f"columns.{path}" for path, _ in columns(self.resource.get("schema", {}))}
+        existing = column_keys(self.resource)
         lost = {
             key: value
             for key, value in owed.items()
@@ -51,9 +51,4 @@ def read_live(bigquery: BigQuery, name: Name, *, iam: bool) -> Live:
         raise ViewvaultError(f"BigQuery's reply has an unknown form ({error!r}).") from None
     if name.space is not Space.VIEW:
         return Live(fields, resource)
-    return Live(fields | (decode_iam(read_policy(bigquery, name)) if iam else {}), resource, iam)
-
-
-def read_policy(bigquery: BigQuery, name: Name) -> Json:
-    body = {"options": {"requestedPolicyVersion": 3}}
-    return bigquery.call("tables.getIamPolicy", *name[:2], body=body)
+    return Live(fields | (decode_iam(bigquery.policy(*name[:2])) if iam else {}), resource, iam)

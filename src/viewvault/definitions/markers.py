@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from viewvault.services.bigquery import BigQuery
+from viewvault.services.bigquery import BigQuery, information_schema
 from viewvault.services.transport import ApiError
-from viewvault.sql.literals import quoted
 
 # TABLES.ddl is slow, and says nothing that these and the REST listing do not.
 _SHOWN = {
@@ -19,10 +18,10 @@ def fingerprints(
     bigquery: BigQuery, location: str, datasets: Sequence[str]
 ) -> dict[tuple[str, str], int] | ApiError:
     """Return a number for each dataset and table, or why the query could not be run."""
-    region = f"{quoted(bigquery.project)}.{quoted('region-' + location.lower())}"
+    schema = information_schema(bigquery.project, location)
     rows = "\n  UNION ALL\n".join(
         f"  SELECT table_schema, table_name, CONCAT('{view}', {_joined(columns)}) AS facts\n"
-        f"  FROM {region}.INFORMATION_SCHEMA.{view} WHERE table_schema IN UNNEST(@datasets)"
+        f"  FROM {schema}.{view} WHERE table_schema IN UNNEST(@datasets)"
         for view, columns in _SHOWN.items()
     )
     sql = (

@@ -7,10 +7,10 @@ from functools import cached_property
 from viewvault.definitions.comparison import Comparison, Pair
 from viewvault.definitions.files.documents import Contents, Document, write_document
 from viewvault.definitions.model import Fields
-from viewvault.definitions.reads import packed
+from viewvault.definitions.state.branch import branch_name
 from viewvault.definitions.state.record import Record
 from viewvault.errors import ViewvaultError
-from viewvault.names import Name
+from viewvault.names import Name, title
 
 
 class Memory:
@@ -73,13 +73,13 @@ class Memory:
         if not (ours and ours == theirs):
             return replace(record, marker="", stamp="", reads=[])
         record = self._marked(pair.name, record, comparison.inventory.marker(pair.name))
-        return replace(record, reads=packed(pair.reads) if record.marker else [])
+        return replace(record, reads=sorted(map(title, pair.reads)) if record.marker else [])
 
     @cached_property
     def _may_yet_be_merged(self) -> bool:
         """An open pull request can still bring a value that was seen live into the files."""
         comparison = self._comparison
-        branch = comparison.proposal_branch("export")
+        branch = branch_name("export", comparison.project)
         return not self._proposing and bool(comparison.workspace.repository.fetch(branch))
 
     def _moves_base(self, pair: Pair, record: Record) -> bool:

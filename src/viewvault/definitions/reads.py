@@ -25,12 +25,3 @@ def _reads(sql: str, legacy: bool, project: str) -> frozenset[Name]:
         for reference in references(sql, legacy=legacy)
         if reference.role != "model" and "." not in reference.id
     )
-
-
-def packed(names: frozenset[Name]) -> list[str]:
-    return sorted(f"{name}()" if name.space is Space.ROUTINE else str(name) for name in names)
-
-
-def unpacked(text: str) -> Name:
-    dataset, _, id_ = text.removesuffix("()").rpartition(".")
-    return Name(dataset, id_, Space.ROUTINE if text.endswith("()") else Space.VIEW)

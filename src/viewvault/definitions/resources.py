@@ -21,6 +21,7 @@ ROUTINE_TYPES = {
     "TABLE_VALUED_FUNCTION": model.TABLE_FUNCTION,
     "PROCEDURE": model.PROCEDURE,
 }
+VIEW_TYPES = "VIEW", "MATERIALIZED_VIEW"
 # Whatever else these parts hold is kept under `api`, so that a new BigQuery feature is not lost.
 _OPEN_PARTS = (
     *("view", "materializedView", "remoteFunctionOptions"),
@@ -32,6 +33,10 @@ _ACCOUNTED_FOR = {
     *("kind", "etag", "creationTime", "lastModifiedTime", "buildStatus", "routineReference"),
     *("routineType", "language", "arguments", "returnType", "returnTableType", "definitionBody"),
 }
+
+
+def is_view(table: Json) -> bool:
+    return "view" in table or "materializedView" in table
 
 
 def decode(space: Space, resource: Json) -> Fields:
@@ -85,6 +90,11 @@ def columns(schema: Json, prefix: str = "") -> Iterator[tuple[str, Json]]:
     for column in schema.get("fields", []):
         yield prefix + column["name"], column
         yield from columns(column, f"{prefix}{column['name']}.")
+
+
+def column_keys(view: Json) -> set[str]:
+    """The fields that could describe the view's columns, as it now has them."""
+    return {f"columns.{path}" for path, _ in columns(view.get("schema", {}))}
 
 
 def grant_key(entry: Json) -> str | None:

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from viewvault.definitions.comparison import Comparison
 from viewvault.definitions.files.documents import Contents
 from viewvault.definitions.files.tables import table_name, write_table
-from viewvault.definitions.inventory import VIEW_TYPES
+from viewvault.definitions.resources import VIEW_TYPES
 from viewvault.errors import ViewvaultError
 from viewvault.names import Name, Space, matches
 from viewvault.plain import Json
-from viewvault.services.transport import ApiError, side_by_side
+from viewvault.services.transport import ApiError
+from viewvault.threads import side_by_side
 
 
 @dataclass
@@ -47,8 +48,7 @@ def read_schemas(comparison: Comparison, reads: set[Name]) -> Schemas:
     def read_table(names: tuple[Name, Name]) -> Json:
         dataset, id_, _ = names[1]
         if id_.endswith("*"):  # in a dataset that was not listed
-            tables = comparison.bigquery.items("tables", dataset)
-            id_ = _newest(id_, {table["tableReference"]["tableId"]: table for table in tables})
+            id_ = _newest(id_, comparison.bigquery.listing("tables", dataset))
         return comparison.bigquery.call("tables.get", dataset, id_)
 
     for (name, _), reply in side_by_side(read_table, unread, "Reading table schemas"):

@@ -25,8 +25,7 @@ class Workspace:
         if self.directory.is_file():
             raise InputError(f"{directory} is a file. Give --dir the folder that holds the views.")
         self.repository = Repository(self.directory)
-        self.root = self.repository.root.resolve()
-        self.prefix = "".join(f"{part}/" for part in self.directory.relative_to(self.root).parts)
+        self.root, self.prefix = folder.locate(self.directory, self.repository.root.resolve())
         journal = f"viewvault-{digest([self.prefix, self.remap.id])}.json"
         self.journal = Journal(self.repository.git_dir / journal)
 
@@ -46,15 +45,13 @@ class Workspace:
     def tree(self) -> Tree:
         blob_id, committed = self.repository.blob_id, self.committed.blobs
         blobs = {}
-        for path, content in folder.scan(self.root, self.prefix):
-            blobs[path] = blob_id(content)
+        for path in folder.scan(self.root, self.prefix):
+            blobs[path] = blob_id(content := folder.read(self.root, path))
             # Git on Windows changes the line ends as it checks out: that is nobody's edit.
-            if b"\r\n" in content and committed.get(path) == blob_id(
-                content.replace(b"\r\n", b"\n")
-            ):
-                blobs[path] = committed[path]
-        root = self.root
-        return Tree(self.prefix, blobs, lambda b: folder.read(root / b.path, b.path), self.remap)
+            if b"\r\n" in content:
+                plain = blob_id(content.replace(b"\r\n", b"\n"))
+                blobs[path] = plain if committed.get(path) == plain else blobs[path]
+        return Tree.on_disk(self.root, self.prefix, blobs, self.remap)
 
     @cached_property
     def history(self) -> History:

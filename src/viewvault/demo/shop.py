@@ -19,8 +19,8 @@ def create(bigquery: BigQuery) -> None:
 
 def drop_views(bigquery: BigQuery) -> None:
     for dataset in "reports", "sales":
-        for view in bigquery.items("tables", dataset):
-            bigquery.call("tables.delete", dataset, view["tableReference"]["tableId"])
+        for view in bigquery.listing("tables", dataset):
+            bigquery.call("tables.delete", dataset, view)
 
 
 def monthly_revenue(bigquery: BigQuery) -> list[tuple[Any, ...]]:

@@ -82,10 +82,8 @@ class Loader:
                 self.resource = table.get()
         raise ViewvaultError(f"Others keep changing {table}. Run again.")
 
-    def load(
-        self, spool: Spool, into: Table | None = None, job: str = "", **settings: object
-    ) -> None:
-        """Append, unless `settings` say otherwise. A job of a given name runs at most once."""
+    def load(self, spool: Spool, into: Table | None = None, **settings: object) -> None:
+        """Append, unless `settings` say otherwise."""
         into = into or self.table
         load = {
             "destinationTable": into.reference,
@@ -93,7 +91,7 @@ class Loader:
             "writeDisposition": "WRITE_APPEND",
             "createDisposition": "CREATE_NEVER",
         }
-        into.run(job or job_name(secrets.token_hex()), spool.file, load=load | settings)
+        into.run(job_name(secrets.token_hex()), spool.file, load=load | settings)
 
 
 def column_name(text: str, taken: set[str], suffix: str = "") -> str:

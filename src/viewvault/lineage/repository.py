@@ -1,17 +1,15 @@
 """Traces the objects of a views folder. A file is parsed only when a question reaches it."""
 
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 from viewvault import yamlfile
 from viewvault.definitions import model
 from viewvault.definitions.files import folder
 from viewvault.definitions.files.tables import table_name
-from viewvault.definitions.files.tree import Blob, Tree
+from viewvault.definitions.files.tree import Tree
 from viewvault.definitions.graph import Graph
 from viewvault.definitions.model import Fields, grouped
-from viewvault.definitions.remap import Remap
 from viewvault.errors import InputError
 from viewvault.lineage.columns import Lineage
 from viewvault.lineage.tables import read_table
@@ -23,7 +21,12 @@ from viewvault.sql.columns.model import Analysis, Lookup
 
 class RepositoryTracer(Tracer):
     def __init__(self, directory: Path, project: str | None) -> None:
-        self.tree = _read_tree(directory)
+        if not directory.is_dir():
+            raise InputError(
+                f"There is no folder {directory}. Run `viewvault export` first, or give --dir."
+            )
+        root, prefix = folder.locate(directory)
+        self.tree = Tree.without_git(root, prefix, folder.scan(root, prefix))
         self.project = project or self.tree.named_project()
         self.lineage = _Lenient(Graph(self.tree, self.project, {}))
         self._entries: dict[Name, Entry] = {}
@@ -102,22 +105,3 @@ def _texts(owner: Json, path: str = "") -> Iterator[tuple[str, str]]:
     for column in columns if isinstance(columns, list) else ():
         if isinstance(column, dict):
             yield from _texts(column, f"{path}.{column.get('name')}")
-
-
-def _read_tree(directory: Path) -> Tree:
-    """Unlike a workspace's, this tree needs no git, and can be sent to another process."""
-    if not directory.is_dir():
-        raise InputError(
-            f"There is no folder {directory}. Run `viewvault export` first, or give --dir."
-        )
-    directory = directory.resolve()
-    # Paths in messages start at the repository's root, as annotations need.
-    root = next((p for p in (directory, *directory.parents) if (p / ".git").exists()), None)
-    root = root or directory.parent
-    prefix = "".join(f"{part}/" for part in directory.relative_to(root).parts)
-    contents = dict(folder.scan(root, prefix))
-    return Tree(prefix, dict.fromkeys(contents, ""), partial(_content, contents), Remap())
-
-
-def _content(contents: dict[str, bytes], blob: Blob) -> bytes:
-    return contents[blob.path]

@@ -8,7 +8,7 @@ from viewvault.definitions import model
 from viewvault.definitions.model import Fields, group
 from viewvault.definitions.reads import name_of
 from viewvault.lineage.columns import Lineage
-from viewvault.names import Name, Space
+from viewvault.names import Name, Space, title
 from viewvault.plain import Json
 from viewvault.sql.columns.model import Analysis, Column, Origin, Type
 from viewvault.sql.references import references
@@ -27,11 +27,6 @@ class Traced(NamedTuple):
     described: Json  # an object of the catalog, less its dependants
     sources: list[Name]
     renamed: bool = False  # its columns are not called what its SQL calls them
-
-
-def title(name: Name) -> str:
-    """A routine and a view may share a name, so a routine's ends in brackets."""
-    return f"{name}()" if name.space is Space.ROUTINE else str(name)
 
 
 def outline(name: Name, entry: Entry) -> Json:

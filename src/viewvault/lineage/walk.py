@@ -4,11 +4,10 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from viewvault.definitions.reads import unpacked
 from viewvault.errors import InputError, ViewvaultError
 from viewvault.lineage.repository import RepositoryTracer
-from viewvault.lineage.tracer import UNKNOWN, Traced, title
-from viewvault.names import Name, Selection, Space
+from viewvault.lineage.tracer import UNKNOWN, Traced
+from viewvault.names import Name, Selection, Space, title, titled
 from viewvault.plain import Json
 from viewvault.sql.columns.model import TooComplexError
 from viewvault.sql.cursor import SqlError
@@ -85,7 +84,7 @@ class Walk:
         if not node.column:
             return list(map(Node, self._tracer.sources(node.name)))
         return [
-            Node(unpacked(source["name"]), source["column"])
+            Node(titled(source["name"]), source["column"])
             for column in self._trace(node.name)["columns"]
             if column["path"].lower() == node.column.lower()
             for source in column["sources"]
@@ -147,8 +146,8 @@ def _readings(text: str, project: str) -> Iterator[tuple[Name, str]]:
         for own in f"{project}.", f"{project}:":
             if name.startswith(own) and "." in name[len(own) :]:
                 name = name[len(own) :]
-        yield unpacked(name), column
-        yield unpacked(name)._replace(space=Space.ROUTINE), column
+        yield titled(name), column
+        yield titled(name)._replace(space=Space.ROUTINE), column
 
 
 def _fed(reader: Json, node: Node) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from viewvault.definitions.files.tables import table_name
-from viewvault.definitions.graph import Graph
+from viewvault.definitions.graph import Graph, closure
 from viewvault.definitions.model import TABLE_FUNCTION
 from viewvault.lineage.columns import Lineage
 from viewvault.names import Name, Space
@@ -44,7 +44,6 @@ class Impact:
 
 def assess(before: Graph, after: Graph, changed: set[Name]) -> Impact:
     """`changed` holds views, routines and tables: added, removed, or changed beyond layout."""
-    changed = {name for name in changed if name.space is not Space.DATASET}
     return _Assessment(before, after, changed).run()
 
 
@@ -91,12 +90,8 @@ class _Assessment:
         return self.after.readers(name) | earlier
 
     def _downstream(self) -> set[Name]:
-        found: set[Name] = set()
-        edge = list(self.changed)
-        while edge:
-            new = self.readers(edge.pop()) - found
-            found |= new
-            edge += new
+        direct = {reader for name in self.changed for reader in self.readers(name)}
+        found = closure(direct, self.readers)
         reached = found | self.changed
         for name in self.changed:
             if any(reached & {read, table_name(read)} for read in self.before.reads(name)):

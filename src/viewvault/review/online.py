@@ -1,7 +1,5 @@
 """What only BigQuery can add to a review. It reads and dry-runs, and creates nothing."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 from viewvault.definitions.comparison import Comparison
 from viewvault.definitions.dry_runs import DryRun, DryRunner
 from viewvault.definitions.files.tables import column_type
@@ -14,6 +12,7 @@ from viewvault.plain import Json
 from viewvault.review.changes import Changes
 from viewvault.review.impact import Break, ColumnChange, Impact
 from viewvault.review.live_side import LiveSide
+from viewvault.threads import in_background
 
 
 class Online:
@@ -40,14 +39,12 @@ class Online:
 
     def start(self, before: Graph, after: Graph) -> None:
         """Set the dry runs going, so that BigQuery works while the files are analysed."""
-        changed, pool = self._changed, ThreadPoolExecutor(2)
+        changed = self._changed
         views = {n for n in after.downstream(changed) if n.space is Space.VIEW and n in after}
         self._today = DryRunner(self._comparison, before, set())
-        self._proposed = pool.submit(DryRunner(self._comparison, after, changed).run_all, views)
-        self._current = pool.submit(
-            self._today.run_all, filter(before.__contains__, views & changed)
-        )
-        pool.shutdown(wait=False)
+        proposed, edited = DryRunner(self._comparison, after, changed), views & changed
+        self._proposed = in_background(lambda: proposed.run_all(views))
+        self._current = in_background(lambda: self._today.run_all(n for n in edited if n in before))
 
     def check(self, before: Graph, after: Graph, impact: Impact) -> None:
         """Add BigQuery's errors and figures to the impact, and settle what it left unchecked."""

@@ -1,6 +1,5 @@
 """Looks names up in a views folder, reading only the files that are asked about. Needs no git."""
 
-import os
 from functools import cached_property
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from viewvault.definitions.files import folder
 from viewvault.definitions.files.paths import read_path, shortened
 from viewvault.definitions.files.tables import table_name
 from viewvault.definitions.files.tree import Tree
-from viewvault.definitions.remap import Remap
+from viewvault.definitions.graph import Graph
 from viewvault.errors import InputError
 from viewvault.names import Name, Space
 from viewvault.sensors.model import Address, Found, Kind
@@ -25,10 +24,10 @@ _KINDS = {
 class Files:
     def __init__(self, directory: Path, project: str) -> None:
         self.directory, self.project = directory, project
-        self._trees: dict[str, Tree] = {}
+        self._graphs: dict[str, Graph] = {}
 
     def trees(self) -> list[Tree]:
-        return [self._tree(dataset) for dataset in self._folders]
+        return [self._graph(dataset).tree for dataset in self._folders]
 
     def find(self, address: Address) -> Found:
         foreign = address.project not in ("", self.project)
@@ -42,8 +41,9 @@ class Files:
 
     def _definition(self, address: Address) -> Found | None:
         space = Space.ROUTINE if address.is_routine else Space.VIEW
-        tree, name = self._tree(address.dataset), Name(address.dataset, address.id, space)
-        if not (path := tree.path(name := self._as_defined(name))):
+        graph = self._graph(address.dataset)
+        tree, name = graph.tree, graph.resolve(Name(address.dataset, address.id, space))
+        if not (path := tree.path(name)):
             return None
         document = tree.document(name)
         if address.project not in ("", self.project, document.project):
@@ -55,45 +55,24 @@ class Files:
         return Found(address._replace(id=name.id), Kind.DEFINITION, reads=reads)
 
     def _table(self, address: Address, dataset: str) -> Found | None:
-        tree, name = self._tree(dataset), self._as_defined(Name(dataset, address.id, Space.TABLE))
+        graph = self._graph(dataset)
+        tree, name = graph.tree, graph.resolve(Name(dataset, address.id, Space.TABLE))
         if address.is_routine or not (file := tree.files(table_name(name)).get("yml")):
             return None
         kind = _KINDS.get(str(yamlfile.load(file.content, file.path).get("type")), Kind.TABLE)
         return Found(address._replace(id=name.id), kind, self._settings(dataset).get("location"))
 
-    def _as_defined(self, name: Name) -> Name:
-        tree = self._tree(name.dataset)
-        if tree.has(name) or not self._settings(name.dataset).get("is_case_insensitive"):
-            return name
-        alike = (
-            n for n in tree.objects if n.space is name.space and n.id.lower() == name.id.lower()
-        )
-        return next(alike, name)
-
     def _settings(self, dataset: str) -> dict[str, str]:
-        return self._tree(dataset).document(Name(dataset)).fields
+        return self._graph(dataset).tree.document(Name(dataset)).fields
 
-    def _tree(self, dataset: str) -> Tree:
-        """One dataset's files. Nothing here compares contents, so they go without ids."""
-        key = shortened(Name(dataset)).dataset
-        if key not in self._trees:
-            paths = [
-                f"{parent}/{file}".replace(os.sep, "/")
-                for top in self._folders.get(key, [])
-                for parent, _, files in os.walk(self._prefix + top)
-                for file in sorted(files)
-                if not file.startswith(".")
-            ]
-            blobs = dict.fromkeys(paths, "")
-            self._trees[key] = Tree(
-                self._prefix, blobs, lambda blob: folder.read(blob.path, blob.path), Remap()
-            )
-        return self._trees[key]
-
-    @cached_property
-    def _prefix(self) -> str:
-        path, here = self.directory.absolute(), Path.cwd()
-        return f"{(path.relative_to(here) if path.is_relative_to(here) else path).as_posix()}/"
+    def _graph(self, dataset: str) -> Graph:
+        """One dataset's files."""
+        if dataset not in self._graphs:
+            root, prefix = folder.locate(self.directory)
+            tops = self._folders.get(shortened(Name(dataset)).dataset, [])
+            paths = (path for top in tops for path in folder.scan(root, f"{prefix}{top}/"))
+            self._graphs[dataset] = Graph(Tree.without_git(root, prefix, paths), self.project, {})
+        return self._graphs[dataset]
 
     @cached_property
     def _folders(self) -> dict[str, list[str]]:

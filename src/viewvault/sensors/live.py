@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 
-from viewvault.definitions.resources import decode
+from viewvault.definitions.resources import VIEW_TYPES, decode
 from viewvault.errors import InputError, ViewvaultError
 from viewvault.names import Space
 from viewvault.sensors.model import Address, Found, Kind, UnreachableError
 from viewvault.sensors.reading import read_definition
-from viewvault.services.bigquery import BigQuery
-from viewvault.services.transport import ApiError, side_by_side
+from viewvault.services.bigquery import BigQuery, id_of
+from viewvault.services.transport import ApiError
+from viewvault.threads import side_by_side
 
 _OFFLINE = "To write a sensor without BigQuery, add --offline."
 
@@ -50,8 +51,8 @@ class Live:
             fields = decode(Space.ROUTINE, call("routines.get", address.container, address.id))
         else:
             table = call("tables.get", address.container, address.id)
-            address = address._replace(id=table["tableReference"]["tableId"])
-            if table.get("type") not in ("VIEW", "MATERIALIZED_VIEW"):
+            address = address._replace(id=id_of(table))
+            if table.get("type") not in VIEW_TYPES:
                 kind = Kind.EXTERNAL if table.get("type") == "EXTERNAL" else Kind.TABLE
                 return Found(address, kind, table.get("location"))
             if not (table.get("view") or table.get("materializedView") or {}).get("query"):

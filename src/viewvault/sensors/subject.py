@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 
 from viewvault.definitions.files import folder
 from viewvault.definitions.files.documents import File, decode_text
@@ -9,8 +10,7 @@ from viewvault.errors import InputError
 from viewvault.sensors.follow import Follower
 from viewvault.sensors.model import Address, Kind, Reads, Sensor
 from viewvault.sensors.reading import read_script
-from viewvault.sql.paths import Path
-from viewvault.sql.tokens import Token
+from viewvault.sql.paths import parts_of
 
 
 def sensor_of(subject: str, follower: Follower) -> Sensor:
@@ -19,7 +19,7 @@ def sensor_of(subject: str, follower: Follower) -> Sensor:
     elif os.path.isdir(subject):  # noqa: PTH112 (a Path raises for an overlong name)
         raise InputError(f"{subject} is a folder. Give one file, or use --all --output DIR.")
     elif os.path.exists(subject):  # noqa: PTH110
-        file = File(subject, folder.read(subject, subject))
+        file = File(subject, folder.read(Path(), subject))
     else:
         address = _address(subject, follower)
         return follower.sensor(str(address), Reads({address}))
@@ -27,7 +27,7 @@ def sensor_of(subject: str, follower: Follower) -> Sensor:
 
 
 def _address(subject: str, follower: Follower) -> Address:
-    parts = Path([Token("quoted", subject.strip().replace("`", ""), 0)]).parts()
+    parts = parts_of(subject.strip().replace("`", ""))
     if not parts or "/" in subject:
         raise InputError(f"{subject}: there is no such file. Give a SQL file, or DATASET.VIEW.")
     address = Address(parts["project"] or follower.project, parts["dataset"], parts["id"])

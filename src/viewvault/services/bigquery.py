@@ -25,6 +25,7 @@ from viewvault.services.transport import (
     explained,
     session_for,
 )
+from viewvault.sql.literals import quoted
 
 MAX_QUERY_CHARACTERS = 1_000_000
 _VERBS = {"get": "GET", "list": "GET", "patch": "PATCH", "update": "PUT", "delete": "DELETE"}
@@ -98,19 +99,30 @@ class BigQuery:
                 raise
             return None
 
+    def reference(self, collection: str, dataset: str, name: str = "") -> Json:
+        """The part of a resource that says which it is."""
+        project, _, dataset = dataset.rpartition(".")
+        noun = collection.removesuffix("s")
+        ids = {"projectId": project or self.project, "datasetId": dataset}
+        return {f"{noun}Reference": ids | {f"{noun}Id": name or dataset}}
+
+    def insert(self, collection: str, path: Sequence[str], body: Json) -> Json:
+        parent = path[0] if path[1:] else f"{path[0].rpartition('.')[0]}."
+        body = body | self.reference(collection, *path)
+        return self.call(f"{collection}.insert", parent, body=body)
+
     def ensure(self, collection: str, path: Sequence[str], body: Json) -> Json:
         """Create a dataset or a table, or return the one that is there."""
-        project, _, dataset = path[0].rpartition(".")
-        noun = collection.removesuffix("s")
-        ids = {"projectId": project or self.project, "datasetId": dataset, f"{noun}Id": path[-1]}
-        parent = path[0] if path[1:] else f"{project}."
         try:
-            reference = {f"{noun}Reference": ids | {"datasetId": dataset}}
-            return self.call(f"{collection}.insert", parent, body=body | reference)
+            return self.insert(collection, path, body)
         except ApiError as error:
             if error.status != 409:
                 raise
             return self.call(f"{collection}.get", *path)
+
+    def policy(self, dataset: str, table: str) -> Json:
+        body = {"options": {"requestedPolicyVersion": 3}}
+        return self.call("tables.getIamPolicy", dataset, table, body=body)
 
     def upload(self, job: Json, file: IO[bytes]) -> None:
         """Start a load job whose data is this file."""
@@ -135,9 +147,10 @@ class BigQuery:
                 return
             parameters["pageToken"] = token
 
-    def items(self, collection: str, dataset: str) -> list[Json]:
-        pages = self.pages(f"{collection}.list", dataset)
-        return [item for page in pages for item in page.get(collection, [])]
+    def listing(self, collection: str, dataset: str = "", **parameters: Any) -> dict[str, Json]:
+        """The datasets, or a dataset's tables or routines, by id."""
+        pages = self.pages(f"{collection}.list", dataset, **parameters)
+        return {id_of(item): item for page in pages for item in page.get(collection, [])}
 
     def query(
         self, sql: str, location: str | None, **lists: Sequence[str]
@@ -177,6 +190,15 @@ class _Watched:
     def read(self, size: int) -> bytes:
         next(self._steps, None)
         return self._read(size)
+
+
+def id_of(resource: Json) -> str:
+    noun = next(noun for noun in ("table", "routine", "dataset") if f"{noun}Reference" in resource)
+    return str(resource[f"{noun}Reference"][f"{noun}Id"])
+
+
+def information_schema(project: str, location: str) -> str:
+    return f"{quoted(project)}.{quoted('region-' + location.lower())}.INFORMATION_SCHEMA"
 
 
 def is_emulated() -> bool:

@@ -5,30 +5,31 @@ thread-safe, cannot stream a reply, and has retries and errors of its own.
 """
 
 import json
+import re
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
 import httplib2  # type: ignore[import-untyped]
 import requests
-from google.api_core.exceptions import TooManyRequests, from_http_response
 from google.auth.credentials import Credentials, Scoped
 from googleapiclient import discovery, discovery_cache, http  # type: ignore[import-untyped]
 
-from viewvault.errors import ViewvaultError
+from viewvault.errors import InputError, ViewvaultError
 from viewvault.plain import Json
 from viewvault.progress import track
 from viewvault.services.transport import (
     RETRY,
-    TIMEOUT,
     ApiError,
     credentials_for,
     emulator_url,
     explained,
+    send,
     session_for,
 )
 
 FOLDER = "application/vnd.google-apps.folder"
 SHEET = "application/vnd.google-apps.spreadsheet"
+_FOLDER_ADDRESS = re.compile(r"(?:https://\S+/folders/)?([\w-]+)/?(?:\?\S*)?")
 _CHUNK = 2**20
 _EMULATOR = "DRIVE_EMULATOR_HOST"
 # The narrower `drive.file` cannot see a folder that someone has shared.
@@ -60,9 +61,7 @@ class File(NamedTuple):
 
 class Drive:
     def __init__(self, credentials: Credentials | None = None, *, write: bool = False) -> None:
-        emulator = emulator_url(_EMULATOR)
-        if emulator or not credentials:
-            credentials = credentials_for(_EMULATOR)
+        emulator, credentials = emulator_url(_EMULATOR), credentials_for(_EMULATOR, credentials)
         if write and isinstance(credentials, Scoped):
             credentials = credentials.with_scopes([_WRITE_SCOPE])  # type: ignore[no-untyped-call]
         self._session = session_for(credentials)
@@ -72,9 +71,13 @@ class Drive:
         # Given a transport, though it is never used, the client looks up no credentials.
         self._files = discovery.build_from_document(document, http=httplib2.Http()).files()
 
-    def get(self, id_: str) -> File:
+    def folder(self, id_: str) -> File:
         request = self._files.get(fileId=id_, fields=_FIELDS, supportsAllDrives=True)
-        return _file(self._send(request).json())
+        found = _file(self._send(request).json())
+        if found.mime_type != FOLDER or found.trashed:
+            what = "in the trash" if found.trashed else "a file"
+            raise InputError(f"{found.name!r} is {what}. Give a folder's id.")
+        return found
 
     def children(self, folder: File, name: str | None = None) -> Iterator[File]:
         """What is directly in the folder and not in the trash; with `name`, only what has it."""
@@ -137,28 +140,18 @@ class Drive:
         return _file(self._send(finish).json())
 
     def _send(self, request: http.HttpRequest, *, stream: bool = False) -> requests.Response:
-        def attempt() -> requests.Response:
-            reply = self._session.request(
-                request.method,
-                request.uri,
-                data=request.body,
-                headers=request.headers,
-                timeout=TIMEOUT,
-                stream=stream,
-            )
-            if reply.ok:
-                return reply
-            error = from_http_response(reply)
-            # Drive's way of saying 429.
-            raise TooManyRequests(error.message) if "userRateLimitExceeded" in reply.text else error
-
+        parts = {"data": request.body, "headers": request.headers, "stream": stream}
         try:
             with explained("Drive"):
-                reply: requests.Response = RETRY(attempt)()
-                return reply
+                return RETRY(send)(self._session, request.method, request.uri, **parts)
         except ApiError as error:
             message = f"{error} {_REMEDIES.get(error.reason, '')}".rstrip()
             raise ApiError(message, error.status, error.reason) from None
+
+
+def folder_id(text: str) -> str | None:
+    """People paste the folder's whole address."""
+    return match[1] if (match := _FOLDER_ADDRESS.fullmatch(text.strip())) else None
 
 
 def _literal(text: str) -> str:

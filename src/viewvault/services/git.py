@@ -24,6 +24,10 @@ Changes = Mapping[str, bytes | str | None]
 
 _ACTIONS_BOT = "github-actions[bot]", "41898282+github-actions[bot]@users.noreply.github.com"
 _ANONYMOUS = "viewvault", "viewvault@localhost"
+_LOG = (
+    "--reverse --first-parent --diff-merges=first-parent --root --raw -z --no-abbrev "
+    "--no-renames --no-show-signature"
+)
 _LOST_RACE = "[rejected]", "cannot lock ref", "failed to update ref", "incorrect old value"
 
 
@@ -120,19 +124,7 @@ class Repository:
 
     def log(self, commit: str, folder: str) -> Iterator[Commit]:
         """Yield the commits of the main line that changed this folder, oldest first."""
-        log = self.text(
-            *(
-                "log",
-                "--reverse",
-                "--first-parent",
-                "--diff-merges=first-parent",
-                "--root",
-                "--raw",
-                "-z",
-                "--no-abbrev",
-            ),
-            *("--no-renames", "--no-show-signature", "--format=%x01%H %ct", commit, "--", folder),
-        )
+        log = self.text("log", *_LOG.split(), "--format=%x01%H %ct", commit, "--", folder)
         for record in log.split("\x01")[1:]:
             header, *rest = record.split("\0")
             blobs = (facts.split()[3] for facts in rest[:-1:2])

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from google.api_core.exceptions import GoogleAPICallError, RetryError, from_http_response
+from google.api_core.exceptions import GoogleAPICallError, RetryError
 from google.auth.exceptions import GoogleAuthError
 
 from viewvault.services.bigquery import is_emulated
-from viewvault.services.transport import RETRY, TIMEOUT, ApiError, credentials_for, session_for
+from viewvault.services.transport import RETRY, ApiError, credentials_for, send, session_for
 
 ENDPOINT = "https://cloudresourcemanager.googleapis.com"
 
@@ -16,16 +16,11 @@ def granted_on_project(project: str, permissions: Sequence[str]) -> set[str]:
     if is_emulated():
         raise ApiError("With an emulator, no other host is contacted.")
     session = session_for(credentials_for("BIGQUERY_EMULATOR_HOST"))
-
-    def ask() -> set[str]:
-        url = f"{ENDPOINT}/v1/projects/{project}:testIamPermissions"
-        reply = session.post(url, json={"permissions": permissions}, timeout=TIMEOUT)
-        if not reply.ok:
-            raise from_http_response(reply)
-        return set(reply.json().get("permissions", []))
-
+    url = f"{ENDPOINT}/v1/projects/{project}:testIamPermissions"
+    ask = RETRY.with_timeout(10)(send)
     try:
-        return RETRY.with_timeout(10)(ask)()
+        reply = ask(session, "POST", url, json={"permissions": permissions})
+        return set(reply.json().get("permissions", []))
     except (GoogleAPICallError, RetryError, GoogleAuthError, OSError) as error:
         raise ApiError(
             f"Resource Manager did not tell: {error}\n"

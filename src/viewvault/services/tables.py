@@ -23,12 +23,8 @@ class Table:
 
     @property
     def reference(self) -> Json:
-        project, _, dataset = self.dataset.rpartition(".")
-        return {
-            "projectId": project or self.bigquery.project,
-            "datasetId": dataset,
-            "tableId": self.id,
-        }
+        reference: Json = self.bigquery.reference("tables", self.dataset, self.id)["tableReference"]
+        return reference
 
     @property
     def sql(self) -> str:
@@ -79,17 +75,11 @@ class Table:
         return self.patch(patch) if patch else resource
 
     def run(self, job: str, data: IO[bytes] | None = None, **configuration: Json) -> Json:
-        statistics: Json = self.finished_job(job, data, **configuration).get("statistics", {})
-        return statistics
-
-    def finished_job(self, job: str, data: IO[bytes] | None = None, **configuration: Json) -> Json:
+        """Return the finished job."""
         return run_job(self.bigquery, job, self.location, configuration, data)
 
     def query(self, job: str, sql: str) -> Json:
-        statistics: Json = self.run(job, query={"query": sql, "useLegacySql": False}).get(
-            "query", {}
-        )
-        return statistics
+        return self.run(job, query={"query": sql, "useLegacySql": False})
 
     def copy_from(
         self, job: str, source: "Table", operation: str = "COPY", *, over: bool = False

@@ -3,14 +3,13 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any
 
 import google.auth
 import requests
-from google.api_core.exceptions import GoogleAPICallError, RetryError
+from google.api_core.exceptions import GoogleAPICallError, RetryError, from_http_response
 from google.api_core.retry import Retry
 from google.auth.credentials import AnonymousCredentials, Credentials
 from google.auth.exceptions import DefaultCredentialsError, GoogleAuthError, TransportError
@@ -18,18 +17,20 @@ from google.auth.transport.requests import AuthorizedSession
 from google.oauth2 import service_account
 
 from viewvault.errors import InputError, ViewvaultError
-from viewvault.progress import track
+from viewvault.threads import WORKERS
 
-T = TypeVar("T")
-R = TypeVar("R")
-
-WORKERS = 64
 TIMEOUT = 60.0
 # Without the Drive scope, a view over a table that is backed by Sheets cannot be created.
 _SCOPES = [
     f"https://www.googleapis.com/auth/{name}" for name in ("cloud-platform", "drive.readonly")
 ]
-_TRANSIENT = "rateLimitExceeded", "backendError", "internalError", "badGateway"
+_TRANSIENT = {
+    "rateLimitExceeded",
+    "userRateLimitExceeded",
+    "backendError",
+    "internalError",
+    "badGateway",
+}
 _REMEDIES = {
     "accessDenied": "Grant that permission, or leave the dataset out with --exclude.",
     "quotaExceeded": "Run again when the quota has recovered.",
@@ -83,6 +84,14 @@ def session_for(credentials: Credentials) -> requests.Session:
     return session
 
 
+def send(session: requests.Session, method: str, url: str, **more: Any) -> requests.Response:
+    """One try at a request that no client library sends for us, failing as theirs do."""
+    reply = session.request(method, url, timeout=TIMEOUT, **more)
+    if not reply.ok:
+        raise from_http_response(reply)
+    return reply
+
+
 def _reason_of(error: GoogleAPICallError) -> str:
     first = error.errors[0] if error.errors else {}
     return first.get("reason", "") if isinstance(first, dict) else ""
@@ -127,22 +136,3 @@ class Pace:
             now = time.monotonic()
             self._next = turn = max(self._next + self._gap, now - self._burst)
         time.sleep(max(0.0, turn - now))
-
-
-def side_by_side(
-    work: Callable[[T], R], items: Iterable[T], label: str, workers: int = WORKERS
-) -> Iterator[tuple[T, R | ViewvaultError]]:
-    """Yield each item with its result or its error, as they finish."""
-
-    def attempt(item: T) -> tuple[T, R | ViewvaultError]:
-        try:
-            return item, work(item)
-        except ViewvaultError as error:
-            return item, error
-
-    pool = ThreadPoolExecutor(workers)
-    try:
-        futures = [pool.submit(attempt, item) for item in items]
-        yield from (done.result() for done in track(as_completed(futures), len(futures), label))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)

@@ -20,11 +20,7 @@ def check_access(
     """`in_files` are tried too, because a listing leaves out the datasets that are forbidden."""
     try:
         bigquery = BigQuery(project)
-        listed = {
-            dataset["datasetReference"]["datasetId"]
-            for page in bigquery.pages("datasets.list")
-            for dataset in page.get("datasets", [])
-        }
+        listed = bigquery.listing("datasets").keys()
     except ViewvaultError as error:
         fix = f"Sign in as someone who can see {project}, and check that id and the network."
         yield Check("credentials", "missing", str(error), fix)

@@ -54,7 +54,7 @@ def _checkout(folder: Path) -> tuple[str, str | None]:
 
 
 def _in_use(root: Path) -> str | None:
-    for file in filter(Path.is_file, (root / path for path in WORKFLOWS.values())):
-        if match := _IN_WORKFLOW.search(read(file, file.name).decode(errors="replace")):
+    for path in (path for path in WORKFLOWS.values() if (root / path).is_file()):
+        if match := _IN_WORKFLOW.search(read(root, path).decode(errors="replace")):
             return match[1]
     return None

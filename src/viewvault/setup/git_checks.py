@@ -4,6 +4,7 @@ import re
 import uuid
 from collections.abc import Iterator
 
+from viewvault.definitions.state.branch import branch_name
 from viewvault.services.bigquery import is_emulated
 from viewvault.services.git import GitError, Repository
 from viewvault.setup.check import Check
@@ -14,7 +15,7 @@ _NETWORK_URL = re.compile(r"(?!file:)[^/\\:]{2,}:")
 
 
 def check_git(repository: Repository, project: str | None) -> Iterator[Check]:
-    yield from _remote(repository, project and f"viewvault/state/{project}")
+    yield from _remote(repository, project and branch_name("state", project))
     if ignores_credentials(repository):
         yield Check(".gitignore", "ok", f"It covers {CREDENTIALS}.", required=False)
     else:

@@ -97,7 +97,7 @@ def _config_file(root: Path, config: Config) -> dict[str, bytes]:
     """A config that says the same already keeps its own layout and comments."""
     for name in "viewvault.yml", "viewvault.yaml":
         if (content := _read(root, name)) is not None:
-            old = read_config(root / name, Config)
+            old = read_config(root / name)
             directory = (root / (old.dir or "views")).resolve()
             same = old.model_copy(update={"dir": config.dir, "iam": old.iam or None}) == config
             if same and directory == root / str(config.dir):
@@ -117,4 +117,4 @@ def _outcome(root: Path, path: str, new: bytes, force: bool) -> Outcome:
 
 
 def _read(root: Path, path: str) -> bytes | None:
-    return folder.read(root / path, path) if os.path.lexists(root / path) else None
+    return folder.read(root, path) if os.path.lexists(root / path) else None

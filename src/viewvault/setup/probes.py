@@ -5,8 +5,10 @@ from functools import partial
 from typing import Any
 
 from viewvault.plain import Json
-from viewvault.services.bigquery import BigQuery
-from viewvault.services.transport import ApiError, side_by_side
+from viewvault.services.bigquery import BigQuery, id_of
+from viewvault.services.transport import ApiError
+from viewvault.sql.literals import quoted
+from viewvault.threads import side_by_side
 
 
 class Probes:
@@ -26,15 +28,15 @@ class Probes:
         if not found or found.get("type") in ("LINKED", "EXTERNAL"):
             return
         for routine in (read("routines.list", maxResults=1) or {}).get("routines", [])[:1]:
-            read("routines.get", routine["routineReference"]["routineId"])
+            read("routines.get", id_of(routine))
         tables = (read("tables.list", maxResults=1000) or {}).get("tables", [])
         # A view if there is one: that tries what it reads as well.
         if table := min(tables, key=lambda table: table.get("type") != "VIEW", default=None):
-            name = table["tableReference"]["tableId"]
+            name = id_of(table)
             read("tables.get", name)
-            read("tables.getIamPolicy", name, body={"options": {"requestedPolicyVersion": 3}})
+            self._try("tables.getIamPolicy", dataset, partial(self._bigquery.policy, dataset, name))
             if self._jobs is not None:
-                sql = f"SELECT * FROM `{self._bigquery.project}.{dataset}.{name}`"
+                sql = "SELECT * FROM " + quoted(f"{self._bigquery.project}.{dataset}.{name}")
                 self._try("tables.getData", dataset, self._dry_run(sql, found.get("location")))
 
     def _dry_run(self, sql: str, location: str | None) -> Callable[[], Json]:

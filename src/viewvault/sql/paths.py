@@ -23,8 +23,12 @@ class Path(NamedTuple):
         return "".join(token.text.strip("`") for token in self.tokens)
 
     def parts(self) -> re.Match[str] | None:
-        """Match the groups `project` (optional), `dataset` and `id` in `text`."""
-        return _PARTS.fullmatch(self.text)
+        return parts_of(self.text)
+
+
+def parts_of(text: str) -> re.Match[str] | None:
+    """Match the groups `project` (optional), `dataset` and `id`."""
+    return _PARTS.fullmatch(text)
 
 
 def read_path(tokens: Sequence[Token], start: int, *, dashes: bool = True) -> Path:

@@ -10,13 +10,12 @@ from viewvault.definitions.comparison import Comparison, Pair
 from viewvault.definitions.dry_runs import DryRun, DryRunner
 from viewvault.definitions.graph import Graph
 from viewvault.definitions.guard import mass_delete
-from viewvault.definitions.live import read_policy
 from viewvault.definitions.model import Fields
 from viewvault.definitions.resources import decode_iam
 from viewvault.errors import RefusedError, ViewvaultError
 from viewvault.names import Name, Selection, Space
-from viewvault.services.transport import side_by_side
 from viewvault.sql.tokens import code_tokens
+from viewvault.threads import side_by_side
 
 _BEFORE_STAR = "SELECT", "DISTINCT", "ALL", "STRUCT", ",", "."
 
@@ -215,7 +214,7 @@ class Checks:
         steps = [step for step in self.plan.steps if step.action is Action.REPLACE]
         bigquery, failures = self.comparison.bigquery, {}
         for step, policy in side_by_side(
-            lambda s: read_policy(bigquery, s.name), steps, "Reading IAM"
+            lambda s: bigquery.policy(*s.name[:2]), steps, "Reading IAM"
         ):
             if isinstance(policy, ViewvaultError):
                 failures[step] = ViewvaultError(

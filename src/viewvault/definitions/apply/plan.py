@@ -7,9 +7,16 @@ from viewvault.definitions import model
 from viewvault.definitions.apply.steps import Action, Plan, Step
 from viewvault.definitions.comparison import Pair
 from viewvault.definitions.graph import Graph
-from viewvault.definitions.model import GRANTS, Fields, differing, group_of, needs_ddl, overlay
-from viewvault.definitions.model import snapshot as snapshot_of
-from viewvault.definitions.resources import columns, decode
+from viewvault.definitions.model import (
+    GRANTS,
+    Fields,
+    differing,
+    group_of,
+    needs_ddl,
+    overlay,
+    snapshot,
+)
+from viewvault.definitions.resources import column_keys, decode
 from viewvault.errors import RefusedError, ViewvaultError
 from viewvault.names import Name, Space
 
@@ -55,7 +62,7 @@ def make_plan(pairs: list[Pair], options: PlanOptions, now: str) -> Plan:
 
 def forced_keys(pair: Pair, wanted: Fields) -> list[str]:
     """Every difference, but for labels, grants and the like that only other people know of."""
-    ours = snapshot_of(wanted)
+    ours = snapshot(wanted)
     known = ours.keys() | pair.ours.keys() | pair.verdict.base.keys()
     keys = differing(ours, pair.theirs)
     return [
@@ -67,7 +74,7 @@ def add_step(plan: Plan, pair: Pair, wanted: Fields, keys: list[str], now: str) 
     """Plan to give these fields their wanted values, and to leave the others as they are."""
     live, redefined = pair.live.fields, bool(DEFINING.intersection(keys))
     if live and not redefined and pair.name.space is Space.VIEW:
-        existing = {f"columns.{path}" for path, _ in columns(pair.live.resource.get("schema", {}))}
+        existing = column_keys(pair.live.resource)
         for key in [k for k in keys if group_of(k) == "columns" and k not in existing]:
             plan.notes.append(f"{pair.name} has no column {key.partition('.')[2]} to describe.")
             keys = [other for other in keys if other != key]

@@ -1,11 +1,7 @@
 """Plans an apply, and carries a plan out."""
 
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from graphlib import TopologicalSorter
-from queue import SimpleQueue
 
 from viewvault.definitions.apply.checks import Checks
 from viewvault.definitions.apply.plan import PlanOptions, make_plan
@@ -14,12 +10,11 @@ from viewvault.definitions.apply.writer import Writer
 from viewvault.definitions.comparison import Comparison, Pair
 from viewvault.definitions.live import Live
 from viewvault.definitions.memory import Memory
-from viewvault.errors import InputError, RefusedError, ViewvaultError
+from viewvault.errors import InputError, RefusedError, ViewvaultError, failed_to
 from viewvault.names import Name
-from viewvault.progress import track
 from viewvault.services.actions import on_runner
 from viewvault.services.git import GitError
-from viewvault.services.transport import WORKERS
+from viewvault.threads import in_order
 
 
 @dataclass
@@ -53,7 +48,7 @@ def now() -> str:
 
 
 def carry_out(checks: Checks, *, push: bool) -> Applied:
-    comparison, steps, applied = checks.comparison, checks.plan.steps, Applied()
+    comparison, steps = checks.comparison, checks.plan.steps
     memory = Memory(comparison)
     memory.observe(checks.pairs.values())
     for step in steps:
@@ -68,15 +63,7 @@ def carry_out(checks: Checks, *, push: bool) -> Applied:
             f"away. {unpushed or 'Add --push, so that they are saved on the state branch first.'}"
         )
 
-    for step, outcome in track(_write_all(comparison, steps), len(steps), "Writing to BigQuery"):
-        if outcome is None:
-            applied.skipped.append(step.name)
-        elif isinstance(outcome, ViewvaultError):
-            kind = RefusedError if isinstance(outcome, RefusedError) else ViewvaultError
-            applied.problems.append(kind(f"Could not {step.action} {step.name.label}: {outcome}"))
-        else:
-            applied.done.append(step)
-    applied.done.sort(key={step: i for i, step in enumerate(steps)}.__getitem__)
+    applied = _write(comparison, steps)
 
     unfinished = {step.name for step in set(steps) - set(applied.done)} | checks.plan.withdrawn
     memory.observe(comparison.pairs(sorted({step.name for step in applied.done})))
@@ -87,6 +74,28 @@ def carry_out(checks: Checks, *, push: bool) -> Applied:
     return applied
 
 
+def _write(comparison: Comparison, steps: list[Step]) -> Applied:
+    applied, failed = Applied(), set[Step]()
+
+    def write(step: Step) -> Live | None:
+        if step.needs & failed:
+            return None
+        return Writer(comparison.bigquery, step, comparison.is_absent).write()
+
+    waits = {step: step.needs | step.after for step in steps}
+    for step, outcome in in_order(write, waits, "Writing to BigQuery"):
+        if isinstance(outcome, Live):
+            comparison.wrote(step.name, outcome)
+            continue
+        failed.add(step)
+        if outcome:
+            applied.problems.append(failed_to(f"{step.action} {step.name.label}", outcome))
+        else:
+            applied.skipped.append(step.name)
+    applied.done = [step for step in steps if step not in failed]
+    return applied
+
+
 def _push(comparison: Comparison, push: bool) -> GitError | None:
     try:
         if push:
@@ -94,39 +103,3 @@ def _push(comparison: Comparison, push: bool) -> GitError | None:
     except GitError as error:
         return error
     return None
-
-
-def _write_all(
-    comparison: Comparison, steps: list[Step]
-) -> Iterator[tuple[Step, Live | ViewvaultError | None]]:
-    """Start each step once those before it are over. None means that it was skipped."""
-    order = TopologicalSorter({step: step.needs | step.after for step in steps})
-    order.prepare()
-    failed: set[Step] = set()
-
-    def write(step: Step) -> Live | ViewvaultError | None:
-        try:
-            skip = step.needs & failed
-            return None if skip else Writer(comparison.bigquery, step, comparison.is_absent).write()
-        except ViewvaultError as error:
-            return error
-
-    pool = ThreadPoolExecutor(WORKERS)
-    finished: SimpleQueue[tuple[Step, Future[Live | ViewvaultError | None]]] = SimpleQueue()
-
-    def start(step: Step) -> None:
-        pool.submit(write, step).add_done_callback(lambda future: finished.put((step, future)))
-
-    try:
-        while order.is_active():
-            for step in order.get_ready():
-                start(step)
-            step, future = finished.get()
-            if isinstance(outcome := future.result(), Live):
-                comparison.wrote(step.name, outcome)
-            else:
-                failed.add(step)
-            order.done(step)
-            yield step, outcome
-    finally:
-        pool.shutdown(cancel_futures=True)

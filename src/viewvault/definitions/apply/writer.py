@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any
 
 from viewvault.definitions import model
@@ -11,9 +12,17 @@ from viewvault.definitions.apply.steps import Action, Step
 from viewvault.definitions.comparison import Pair
 from viewvault.definitions.files.ddl_writer import write_statement
 from viewvault.definitions.files.documents import Document
-from viewvault.definitions.live import ACCESS_VERSION, COLLECTIONS, Live, read_live, read_policy
+from viewvault.definitions.live import ACCESS_VERSION, COLLECTIONS, Live, read_live
 from viewvault.definitions.model import Fields, differing, group, group_of, needs_ddl, snapshot
-from viewvault.definitions.resources import columns, decode, decode_iam, encode, grant_key
+from viewvault.definitions.resources import (
+    column_keys,
+    columns,
+    decode,
+    decode_iam,
+    encode,
+    grant_key,
+    is_view,
+)
 from viewvault.definitions.verdict import Verdict
 from viewvault.errors import RefusedError, ViewvaultError
 from viewvault.names import Name, Space
@@ -32,6 +41,7 @@ class Writer:
         self.bigquery, self.step, self.name = bigquery, step, step.name
         self._is_absent = is_absent
         self._collection = COLLECTIONS[step.name.space]
+        self._path = list(filter(None, step.name[:2]))
         self.goal = model.without_iam(step.target)
         if len(self.goal.get("sql", "")) > MAX_VIEW_CHARACTERS and "legacy" not in self.goal:
             self.goal["sql"] = compacted(self.goal["sql"])
@@ -53,11 +63,9 @@ class Writer:
             try:
                 resource = self._write(fields, resource, todo)
             except ApiError as error:
-                before, resource = (
-                    resource,
-                    self._read_again() if error.status in _STALE else resource,
-                )
-                if resource.get("etag") == before.get("etag") and error.status != 412:
+                etag = resource.get("etag")
+                resource = self._read_again() if error.status in _STALE else resource
+                if resource.get("etag") == etag and error.status != 412:
                     raise
         raise ViewvaultError("it kept changing while it was being written. Run again.")
 
@@ -65,7 +73,7 @@ class Writer:
         keys = differing(snapshot(fields), snapshot(self.goal))
         if not (fields and self.goal):
             return keys
-        existing = {f"columns.{path}" for path, _ in columns(resource.get("schema", {}))}
+        existing = column_keys(resource)
         ours = {*self.step.keys, *self.step.keep} | (self.goal.keys() if self._sent else set())
         return [
             key
@@ -83,10 +91,11 @@ class Writer:
             reply = self._run_ddl(replace=bool(fields))
             self._sent |= DEFINING | {"privacy_policy"}
         elif not fields:
-            reply = self._call("insert", encode(goal) | self._reference())
+            reply = self.bigquery.insert(self._collection, self._path, encode(goal))
             self._sent |= DEFINING
         elif self.name.space is Space.ROUTINE:
-            reply = self._call("update", encode(goal) | self._reference(), etag)
+            reference = self.bigquery.reference(self._collection, *self._path)
+            reply = self._call("update", encode(goal) | reference, etag)
             self._sent |= goal.keys() | fields.keys()
         elif self.name.space is Space.DATASET:
             reply = self._patch_dataset(fields, resource, todo)
@@ -105,7 +114,7 @@ class Writer:
             patch["materializedView"]["query"] = resource["materializedView"]["query"]
         described = [key for key in todo if group_of(key) == "columns"]
         if described and "view" not in patch:
-            patch["schema"] = json.loads(json.dumps(resource["schema"]))
+            patch["schema"] = deepcopy(resource["schema"])
             for path, column in columns(patch["schema"]):
                 if f"columns.{path}" in described:
                     column["description"] = self.goal.get(f"columns.{path}", "")
@@ -154,7 +163,7 @@ class Writer:
     def _read_again(self) -> Json:
         """Return the object as it is now, unless someone else has changed what we would write."""
         parameters = ACCESS_VERSION if self.name.space is Space.DATASET else {}
-        resource = self.bigquery.find(f"{self._collection}.get", *self.name[:2], **parameters) or {}
+        resource = self.bigquery.find(f"{self._collection}.get", *self._path, **parameters) or {}
         now, goal = snapshot(self._decode(resource)), snapshot(self.goal)
         planned = snapshot(self._decode(self.step.pair.live.resource))
         # Our own write may have wiped a description, or brought a default expiry with it.
@@ -180,7 +189,7 @@ class Writer:
         if not (keys and fields):
             return Live(fields, resource, has_iam=self.name.space is not Space.VIEW or not fields)
         for attempts_left in reversed(range(_ATTEMPTS)):
-            policy = read_policy(self.bigquery, self.name)
+            policy = self.bigquery.policy(*self._path)
             held = decode_iam(policy).keys()
             wanted = (held - keys) | {key for key in keys if key in step.target or key in step.keep}
             try:
@@ -194,27 +203,15 @@ class Writer:
         return Live(fields | dict.fromkeys(wanted & tracked, True), resource)
 
     def _decode(self, resource: Json) -> Fields:
-        if (
-            self.name.space is Space.VIEW
-            and resource
-            and not {"view", "materializedView"} & resource.keys()
-        ):
+        if self.name.space is Space.VIEW and resource and not is_view(resource):
             raise RefusedError("it is now a table, and tables are never replaced or deleted.")
         return decode(self.name.space, resource) if resource else {}
-
-    def _reference(self) -> Json:
-        noun = self._collection.removesuffix("s")
-        ids = {"projectId": self.bigquery.project, "datasetId": self.name.dataset}
-        return {f"{noun}Reference": {f"{noun}Id": self.name.id} | ids}
 
     def _call(
         self, action: str, body: Json | None = None, etag: str | None = None, **more: Any
     ) -> Json:
-        path = [part for part in self.name[:2] if part]
-        path = path[:-1] if action == "insert" else path
-        return self.bigquery.call(
-            f"{self._collection}.{action}", *path, body=body, etag=etag, **more
-        )
+        method = f"{self._collection}.{action}"
+        return self.bigquery.call(method, *self._path, body=body, etag=etag, **more)
 
 
 def create_view(bigquery: BigQuery, name: Name, fields: Fields) -> None:

@@ -11,8 +11,20 @@ MAX_FILE_BYTES = 8 * 2**20
 _OURS = ".sql", ".yml", ".yaml"
 
 
-def scan(root: Path, prefix: str) -> Iterator[tuple[str, bytes]]:
-    """Yield the path and content of each file under the folder that could hold a definition."""
+def repository_root(inside: Path) -> Path | None:
+    """Found without git, which some commands do not need."""
+    return next((path for path in (inside, *inside.parents) if (path / ".git").exists()), None)
+
+
+def locate(directory: Path, root: Path | None = None) -> tuple[Path, str]:
+    """Paths start at the repository's root, as annotations need. Return it, and the way down."""
+    directory = directory.resolve()
+    root = root or repository_root(directory) or directory.parent
+    return root, "".join(f"{part}/" for part in directory.relative_to(root).parts)
+
+
+def scan(root: Path, prefix: str) -> Iterator[str]:
+    """Yield the path of each file under the folder that could hold a definition."""
     with _explained(prefix):
         entries = list(os.scandir(root / prefix)) if (root / prefix).exists() else []
     for entry in sorted(entries, key=lambda entry: entry.name):
@@ -27,13 +39,12 @@ def scan(root: Path, prefix: str) -> Iterator[tuple[str, bytes]]:
         if entry.is_dir():
             yield from scan(root, f"{path}/")
         elif ours and entry.is_file():
-            yield path, read(entry.path, path)
+            yield path
 
 
-def write(root: Path, changes: Mapping[str, bytes | None], scratch: Path) -> None:
-    """Replace each file in one step, by way of a draft in `scratch`."""
-    same_disk = scratch.stat().st_dev == root.stat().st_dev
-    draft = (scratch if same_disk else root) / f".viewvault-draft-{os.getpid()}"
+def write(root: Path, changes: Mapping[str, bytes | None], scratch: Path | None = None) -> None:
+    """Replace each file in one step, by way of a draft: in `scratch`, or else beside it."""
+    near = scratch if scratch and scratch.stat().st_dev == root.stat().st_dev else None
 
     def order(path: str) -> bool:
         # An object exists while its `.sql` file does, so that comes last and goes first.
@@ -48,12 +59,18 @@ def write(root: Path, changes: Mapping[str, bytes | None], scratch: Path) -> Non
                     os.removedirs(file.parent)
             else:
                 file.parent.mkdir(parents=True, exist_ok=True)
-                draft.write_bytes(content)
-                draft.replace(file)
+                draft = (near or file.parent) / f".viewvault-draft-{os.getpid()}"
+                try:
+                    draft.write_bytes(content)
+                    draft.replace(file)
+                except OSError:
+                    draft.unlink(missing_ok=True)
+                    raise
 
 
-def read(file: str | Path, path: str) -> bytes:
-    with _explained(path), open(file, "rb") as stream:  # noqa: PTH123 (a Path a file is slow)
+def read(root: Path, path: str) -> bytes:
+    # Making a Path for each of thousands of files costs more than reading them.
+    with _explained(path), open(os.path.join(root, path), "rb") as stream:  # noqa: PTH118, PTH123
         if os.fstat(stream.fileno()).st_size > MAX_FILE_BYTES:
             raise InputError(
                 f"{path}: it is over {MAX_FILE_BYTES >> 20} MiB, far more than BigQuery takes. "
@@ -67,5 +84,5 @@ def _explained(path: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        remedy = "Check its type and permissions, and the free disk space."
+        remedy = "Close it if it is open. Check its type, its permissions and the free disk space."
         raise ViewvaultError(f"{path}: {error.strerror}. {remedy}") from None

@@ -1,12 +1,14 @@
 """The objects in a views folder, be it on disk or in a commit."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cache
-from typing import NamedTuple
+from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple, Self
 
 from viewvault import yamlfile
+from viewvault.definitions.files import folder
 from viewvault.definitions.files.documents import Document, File, read_document
 from viewvault.definitions.files.paths import (
     Role,
@@ -45,6 +47,16 @@ class Tree:
             self._lengthen(name)
         if remap:
             self._move()
+
+    @classmethod
+    def on_disk(cls, root: Path, prefix: str, blobs: dict[str, str], remap: Remap) -> Self:
+        """It can be sent to another process."""
+        return cls(prefix, blobs, partial(_read_file, root), remap)
+
+    @classmethod
+    def without_git(cls, root: Path, prefix: str, paths: Iterable[str]) -> Self:
+        """For commands that compare no contents, and so read only the files that they need."""
+        return cls.on_disk(root, prefix, dict.fromkeys(paths, ""), Remap())
 
     def stored(self, name: Name) -> Stored:
         return self.objects.get(name, {})
@@ -118,3 +130,7 @@ class Tree:
 
 def read_files(stored: Stored, read: Callable[[Blob], bytes]) -> dict[Role, File]:
     return {role: File(blob.path, read(blob)) for role, blob in stored.items()}
+
+
+def _read_file(root: Path, blob: Blob) -> bytes:
+    return folder.read(root, blob.path)

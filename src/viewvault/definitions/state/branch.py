@@ -16,6 +16,11 @@ PUSH_ATTEMPTS = 8
 _RECORDS = ".bases/"
 
 
+def branch_name(purpose: str, project: str) -> str:
+    """Git takes no colon in a name, and a domain-scoped project has one."""
+    return f"viewvault/{purpose}/{project.replace(':', '%3A')}"
+
+
 class StateBranch:
     """Nothing is written until `save`, and the branch is never checked out."""
 
@@ -26,9 +31,8 @@ class StateBranch:
     _adopted: dict[str, str]  # files that only the second tip has
     _merged_datasets: set[str]
 
-    def __init__(self, repository: Repository, target: str, prefix: str) -> None:
-        self.name = f"viewvault/state/{target}"
-        self._repository, self._prefix = repository, prefix
+    def __init__(self, repository: Repository, name: str, prefix: str) -> None:
+        self.name, self._repository, self._prefix = name, repository, prefix
         self._ref = f"refs/heads/{self.name}"
         self._local = repository.resolve(self._ref)
         self._load()

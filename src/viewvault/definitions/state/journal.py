@@ -40,8 +40,7 @@ class Journal:
 
     def save(self) -> None:
         if (content := self._dump()) != self._saved:
-            git_dir = self._file.parent
-            folder.write(git_dir, {self._file.name: content}, git_dir)
+            folder.write(self._file.parent, {self._file.name: content})
             self._saved = content
 
     def _dump(self) -> bytes:

@@ -5,10 +5,8 @@ deleted. So whoever comes next, at the same time or after a crash, meets that sa
 its work, and no shard goes in twice.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
-from viewvault.errors import ViewvaultError
 from viewvault.ingest.documents.layout import Layout
 from viewvault.ingest.documents.settings import TableSettings
 from viewvault.ingest.documents.shards import shards_in, shards_of, widen
@@ -16,7 +14,8 @@ from viewvault.ingest.documents.statement import merge_statement
 from viewvault.ingest.loader import Loader
 from viewvault.plain import Json, digest
 from viewvault.services.tables import Table, job_name
-from viewvault.services.transport import ApiError, side_by_side
+from viewvault.services.transport import ApiError
+from viewvault.threads import all_or_error
 
 _ROUND = "viewvault_merge"
 _SHARDS_A_JOB = 400  # a query may name 1,000 tables
@@ -55,11 +54,11 @@ def merge(loader: Loader, settings: TableSettings) -> Merged:
 def _run(loader: Loader, round_: str, batch: list[Table], layout: Layout, sql: str) -> str:
     """Return the SQL that ran, which is another's if that one got there first."""
     table = loader.table
-    _for_each(batch, lambda shard: widen(shard, layout), "Preparing shards")
+    all_or_error(lambda shard: widen(shard, layout), batch, "Preparing shards")
     name = job_name(table, loader.resource["creationTime"], round_)
-    job = table.finished_job(name, query={"query": sql, "useLegacySql": False})
+    job = table.query(name, sql)
     ran: str = job["configuration"]["query"]["query"]
-    _for_each(shards_in(ran, table), Table.delete, "Deleting shards")
+    all_or_error(Table.delete, shards_in(ran, table), "Deleting shards")
     following = {"labels": {_ROUND: digest(job["jobReference"]["jobId"])}}
     loader.change(lambda now: following if _round(now) == round_ else {})
     return ran
@@ -67,9 +66,3 @@ def _run(loader: Loader, round_: str, batch: list[Table], layout: Layout, sql: s
 
 def _round(table: Json) -> str:
     return str(table.get("labels", {}).get(_ROUND, ""))
-
-
-def _for_each(shards: list[Table], work: Callable[[Table], object], label: str) -> None:
-    for _, result in side_by_side(work, shards, label):
-        if isinstance(result, ViewvaultError):
-            raise result

@@ -22,11 +22,7 @@ class Source:
 
     @classmethod
     def of_file(cls, file: Path) -> "Source":
-        try:
-            content = file.read_bytes()
-        except OSError as error:
-            raise InputError(f"{file}: {error.strerror}. Make it a readable file.") from None
-        return cls(str(file), file.parent, yamlfile.load(content, str(file), secret=True))
+        return cls(str(file), file.parent, yamlfile.read(file, secret=True))
 
     def resolved(self, path: tuple[str, ...] = (), chain: int = 0) -> Any:
         """The value at `path`, with references replaced and settings without a value left out."""

@@ -16,6 +16,7 @@ from pydantic import (
     StringConstraints,
 )
 
+from viewvault.config import ONE_OR_MORE
 from viewvault.ingest.documents.paths import KeyPath
 from viewvault.ingest.documents.references import Source
 from viewvault.names import PROJECT_ID
@@ -80,7 +81,7 @@ def _name(pattern: str, example: str) -> Any:
 
 
 _Path = Annotated[KeyPath, BeforeValidator(_path)]
-_Paths = Annotated[list[_Path], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+_Paths = Annotated[list[_Path], ONE_OR_MORE]
 _Tree = BeforeValidator(lambda tree: {".".join(path): leaf for path, leaf in _leaves(tree)})
 _Interval = BeforeValidator(lambda text: str(text).lower().removeprefix("1").strip())
 

@@ -37,8 +37,8 @@ def write_shard(loader: Loader, spool: Spool) -> None:
 def shards_of(table: Table) -> list[Table]:
     """Oldest first. Both the name and the label must be ours."""
     ids = (
-        item["tableReference"]["tableId"]
-        for item in table.bigquery.items("tables", table.dataset)
+        id_
+        for id_, item in table.bigquery.listing("tables", table.dataset).items()
         if item.get("labels", {}).get(_SHARD_OF) == digest(table.id)
     )
     return [table.beside(id_) for id_ in sorted(ids) if re.fullmatch(_pattern(table), id_)]

@@ -1,19 +1,20 @@
 """The config: which files go to which table, and how they are spelled."""
 
-import difflib
 import io
 import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from viewvault import yamlfile
+from viewvault.config import ONE_OR_MORE, validated
 from viewvault.errors import InputError
 from viewvault.names import PROJECT_ID
+from viewvault.services.drive import folder_id
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -48,7 +49,7 @@ class Feed(BaseModel):
     header_row: int | None = Field(None, ge=1, le=100)
     footer_rows: int | None = Field(None, ge=0, le=100)
     allow_jagged_rows: bool = False
-    null_values: list[str] = []
+    null_values: Annotated[list[str], ONE_OR_MORE] = []
     date_format: str | None = None
     decimal_separator: Literal[".", ","] | None = None
 
@@ -67,9 +68,9 @@ class Feed(BaseModel):
     @field_validator("folder")
     @classmethod
     def _folder(cls, text: str) -> str:
-        if not (match := re.fullmatch(r"(?:https://\S+/folders/)?([\w-]+)/?(?:\?\S*)?", text)):
+        if not (id_ := folder_id(text)):
             raise ValueError("copy the folder's address, or the id at its end")
-        return match[1]
+        return id_
 
     @field_validator("file_type", mode="before")
     @classmethod
@@ -121,11 +122,6 @@ class Feed(BaseModel):
             raise ValueError('give a day, a month and a year, as in "%d/%m/%Y"')
         return text
 
-    @field_validator("null_values", mode="before")
-    @classmethod
-    def _listed(cls, given: object) -> object:
-        return [given] if isinstance(given, str) else given
-
 
 def read_feeds(source: Source) -> list[Feed]:
     """Settings beside `feeds` hold for each feed that does not give its own."""
@@ -133,10 +129,7 @@ def read_feeds(source: Source) -> list[Feed]:
         where, home, shared = "The config", Path(), _settings(source)
     else:
         where, home = str(source), Path(source).parent
-        try:
-            shared = _settings(yamlfile.load(Path(source).read_bytes(), where))
-        except OSError as error:
-            raise InputError(f"{where}: {error.strerror}. Name a YAML file.") from None
+        shared = _settings(yamlfile.read(Path(source)))
     listed = shared.pop("feeds", [{}])
     if not (listed and isinstance(listed, list) and all(isinstance(f, Mapping) for f in listed)):
         raise InputError(f"{where}: `feeds` is not a list of feeds. Start each with `- `.")
@@ -145,11 +138,7 @@ def read_feeds(source: Source) -> list[Feed]:
         settings = shared | _settings(own)
         for key in settings.keys() & {"drive_credentials", "bigquery_credentials"}:
             settings[key] = home / os.path.expanduser(os.path.expandvars(str(settings[key])))  # noqa: PTH111
-        try:
-            feed = Feed.model_validate(settings)
-        except ValidationError as error:
-            which = f"feed {number}: " if own else ""
-            raise InputError(f"{where}: {which}{_explain(error)}.") from None
+        feed = validated(settings, Feed, f"{where}: feed {number}" if own else where)
         if feeds.setdefault(feed.load_table, feed) is not feed:
             raise InputError(
                 f"{where}: two feeds load {feed.load_table}, and would replace each other's days. "
@@ -164,16 +153,3 @@ def _settings(given: Mapping[str, Any]) -> dict[str, Any]:
         for key, value in given.items()
         if value not in ("", None, "null", "~")
     }
-
-
-def _explain(error: ValidationError) -> str:
-    # A misspelt setting explains a missing one, so it goes first.
-    fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-    key = str(fault["loc"][0])
-    if fault["type"] == "extra_forbidden":
-        keys = [field.alias or name for name, field in Feed.model_fields.items()]
-        close = difflib.get_close_matches(key, keys, 1) or keys
-        return f"there is no setting {key!r}; use {', '.join(close)}"
-    if fault["type"] == "missing":
-        return f"`{key}` is missing. Add it"
-    return f"`{key}` cannot be {fault['input']!r:.80}: {fault['msg'].removeprefix('Value error, ')}"

@@ -12,17 +12,14 @@ from typing import IO
 
 from viewvault.errors import InputError
 from viewvault.ingest.drive.feeds import Feed
-from viewvault.services.drive import FOLDER, SHEET, Drive, File
+from viewvault.services.drive import SHEET, Drive, File
 
 _ENDINGS = {"jsonl": (".jsonl", ".ndjson", ".json"), "sheet": ()}
 
 
 class Folder:
     def __init__(self, drive: Drive, feed: Feed) -> None:
-        self._drive, self._feed, self._folder = drive, feed, drive.get(feed.folder)
-        if self._folder.mime_type != FOLDER or self._folder.trashed:
-            what = "in the trash" if self._folder.trashed else "a file"
-            raise InputError(f"{self._folder.name!r} is {what}. Give `folder` a folder's id.")
+        self._drive, self._feed, self._folder = drive, feed, drive.folder(feed.folder)
         # Drive's own search by prefix goes by words, so the names are matched here.
         self._by_digits: dict[str, list[File]] = defaultdict(list)
         prefix = fold(feed.file_name)

@@ -53,9 +53,9 @@ class Findings:
     def use(self, node: exp.Expr, values: Sequence[Column], *key: Hashable) -> None:
         """Note an operation that works only for some types, which were not checked."""
         if read := [(i, value) for i, value in enumerate(values) if value.origins]:
-            line, offset = place(node)
+            _, offset = place(node)
             for i, value in read:
-                use = Use(title(value), line, value.type)
+                use = Use(title(value), value.type)
                 self.analysis.uses[offset, node.key, node.depth, i, *key] = use
 
     def unify(self, node: exp.Expr, values: Sequence[Column], what: str, *key: Hashable) -> Column:

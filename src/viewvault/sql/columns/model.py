@@ -199,7 +199,6 @@ class Use(NamedTuple):
     """A value is computed with, and no rule here says whether its type will do."""
 
     column: str
-    line: int
     type: Type
 
 
@@ -210,9 +209,4 @@ class Analysis:
     doubts: list[Problem] = field(default_factory=list)
     uses: dict[Hashable, Use] = field(default_factory=dict)  # by their place in the SQL
     sources: dict[Name, int] = field(default_factory=dict)  # the line that first reads each
-    read: set[Origin] = field(default_factory=set)  # the columns that it names, in any clause
     parsed: bool = True
-
-    @property
-    def columns(self) -> tuple[Column, ...]:
-        return self.row.fields

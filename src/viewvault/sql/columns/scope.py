@@ -72,7 +72,6 @@ class Scope:
         value, rest = self._root(parts)
         for part in rest:
             value = self.field(value, part)
-        self.findings.analysis.read |= value.origins
         return value
 
     def column(self, node: exp.Expr) -> Column:

@@ -30,7 +30,6 @@ def read_clause(first: exp.Expr, joins: list[exp.Expr], scope: Scope) -> None:
 def _merge(node: exp.Expr, left: Scope, right: Scope) -> Column:
     """Take a USING column from both sides, and return the one that replaces them."""
     key, name = compare(node, [left.column(node), right.column(node)], left), node.name.lower()
-    left.findings.analysis.read |= key.origins
     for side in left, right:
         side.names.pop(name, None)
         side.columns = [column for column in side.columns if column.name.lower() != name]

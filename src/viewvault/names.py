@@ -1,9 +1,12 @@
 """What objects are called, and which of them a run is about."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from fnmatch import fnmatchcase
 from typing import NamedTuple
+
+from viewvault.errors import InputError
 
 PROJECT_ID = r"(?:[a-z0-9]+(?:[.-][a-z0-9]+)*:)?[a-z0-9][a-z0-9-]*"
 
@@ -50,6 +53,15 @@ class Selection:
         """May the run go beyond its selection for this, if a selected object needs it?"""
         inside = self.within is None or name.dataset in self.within
         return inside and not matches(name, self.exclude)
+
+    def check_matches(self, names: Collection[Name], where: str) -> None:
+        """A mistyped name must not pass for one with nothing to do."""
+        for glob in self.names + self.datasets:
+            if not any(matches(name, (glob,)) for name in names):
+                raise InputError(
+                    f"Nothing matches {glob!r} in {where}. "
+                    "Give DATASET or DATASET.NAME, in its exact letter case."
+                )
 
     def reaches(self, dataset: str) -> bool:
         """Could anything in this dataset be selected?"""

@@ -237,7 +237,7 @@ def test_snapshots_stay_under_their_quota(estate):
     ("arguments", "code", "words"),
     [
         ("create sales --to s3://bucket", 2, "gs://BUCKET/PREFIX"),
-        ("create sales --to gs://absent", 1, "bucket does not exist"),
+        ("create sales --to gs://absent", 1, "error: The specified bucket does not exist"),
         (f"create Sales --to {FILES}", 2, "letter case"),
         (f"restore {FILES} --to back", 2, "no complete backup"),
         (f"restore {FILES}/20260101T000000Z_00000000 --to back", 4, "no manifest"),

@@ -176,11 +176,42 @@ def test_the_next_run_finishes_one_that_was_killed_at_any_step(site, monkeypatch
     assert 10 < step < 99
 
 
-def test_a_run_for_some_names_does_not_close_the_pull_request(site, hub):
+@pytest.mark.parametrize("part", [["d.v"], ["--dataset", "d"], []])
+def test_a_run_that_sees_part_of_the_project_keeps_the_rest_of_the_pull_request(site, hub, part):
+    site.view("d.v", "SELECT 1")
+    site.view("e.old", "SELECT 1")
+    site.run("export", "--push")
+    site.table("raw.t")
+    site.view("e.w", "SELECT a FROM raw.t")
+    site.drop("e.old")
+    site.runner().run("export", "--pull-request")
+    whole = git(site.remote, "diff", "--name-status", "main", PROPOSAL)
+    assert "raw/tables/t.yml" in whole and "D\tviews/e/old.sql" in whole
+    site.server.faults.failing_listings = set() if part else {"e"}
+    for query, more in ("SELECT 1", ""), ("SELECT 2", "M\tviews/d/v.sql\n"), ("SELECT 1", ""):
+        site.edit("d.v", query)
+        site.runner().run("export", *part, "--pull-request", code=0 if part else 1)
+        assert git(site.remote, "diff", "--name-status", "main", PROPOSAL) == more + whole
+    assert [pull["state"] for pull in hub.pulls] == ["open"]
+
+
+def test_what_is_excluded_or_gone_again_leaves_the_pull_request(site, hub):
     site.view("d.v", "SELECT 1")
     site.run("export", "--push")
     site.view("d.w", "SELECT 2")
+    site.view("scratch.x", "SELECT 3")
     site.runner().run("export", "--pull-request")
-    site.runner().run("export", "d.v", "--pull-request")
-    assert [pull["state"] for pull in hub.pulls] == ["open"]
-    assert "SELECT 2" in site.remote_file(PROPOSAL, "d/w.sql")
+    site.drop("d.w")
+    site.runner().run("export", "--pull-request", "--exclude", "scratch")
+    assert [pull["state"] for pull in hub.pulls] == ["closed"]
+
+
+def test_a_second_restore_adds_to_the_pull_request_of_the_first(site, hub):
+    for query in "SELECT 1 AS a", "SELECT 2 AS a":
+        site.view("d.v", query)
+        site.view("d.w", query)
+        site.run("export", "--push")
+    for name in "d.v", "d.w":
+        site.runner().run("restore", name, "--at", "HEAD~", "--yes", "--pull-request")
+    changed = git(site.remote, "diff", "--name-only", "main", f"viewvault/restore/{PROJECT}")
+    assert changed.split() == ["views/d/v.sql", "views/d/w.sql"]

@@ -263,6 +263,8 @@ def test_read_only_and_foreign_tables_are_not_written(cloud, tmp_path):
     for command in "push", "merge":
         assert "Name another table" in cloud.run(command, "c.yml", code=4).stderr
     assert cloud.table("d.theirs").get() == before
+    cloud.table("d.theirs").patch({"labels": {"viewvault": "documents_2"}})
+    assert "Upgrade" in cloud.run("push", "c.yml", code=4).stderr
 
 
 def test_bad_lines_stop_a_push_unless_they_are_skipped(cloud, tmp_path):

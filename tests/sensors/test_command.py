@@ -8,7 +8,8 @@ import time
 import pytest
 
 from benchmarks.yardstick import ApiError
-from tests.site import files_in
+from tests.fakes.github import FakeGitHub
+from tests.site import files_in, git
 from viewvault import sensor_generator
 
 ALL = "sensor", "--all", "--output", "sensors"
@@ -179,3 +180,15 @@ def test_all_keeps_edited_sensors_and_those_of_broken_or_unselected_views(shop):
     shop.write({"d/top.sql": "SELECT 1 FROM\n'"})
     assert "views/d/top.sql:2" in shop.run(*ALL, code=2).stderr
     assert files_in(folder) == before
+
+
+def test_runs_for_different_datasets_share_one_pull_request(shop):
+    shop.view("e.v", "SELECT a FROM raw.orders")
+    shop.run("export", "--push")
+    with FakeGitHub() as hub:
+        os.environ.update(hub.env)
+        for dataset in "de":
+            shop.runner().run(*ALL, "--pull-request", "--dataset", dataset)
+    proposed = git(shop.remote, "diff", "--name-only", "main", "viewvault/sensors", "--", "*.sql")
+    assert proposed.split() == ["sensors/d/base.sql", "sensors/d/top.sql", "sensors/e/v.sql"]
+    assert len(hub.pulls) == 1

@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from viewvault.cli.output import JSON_IS_DUE
 from viewvault.definitions.files.folder import repository_root
 from viewvault.errors import InputError
 from viewvault.names import PROJECT_ID, Selection
@@ -44,10 +45,19 @@ class Settings:
         return self.project if self.given_project else None
 
     def selection(self, names: tuple[str, ...] = ()) -> Selection:
-        """Names may be pasted from the console: quoted, and with the project in front."""
-        project = re.escape(self.given_project or "")
-        names = tuple(re.sub(rf"^{project}[.:](?=.+\.)", "", n.replace("`", "")) for n in names)
-        return Selection(names, self.datasets, self.exclude)
+        return Selection(tuple(map(self._glob, names)), self.datasets, self.exclude)
+
+    def _glob(self, name: str) -> str:
+        """A name may be its file's path, or be pasted from the console, quotes, project and all."""
+        if "/" in name or os.sep in name:
+            from viewvault.definitions.files.paths import read_path
+
+            inside = Path(os.path.relpath(Path(name).resolve(), self.directory.resolve()))
+            found = read_path(inside.as_posix()) or read_path(f"{inside.as_posix()}/dataset.yml")
+            return str(found[0]) if found else "*" if inside == Path() else name
+        return re.sub(
+            rf"^{re.escape(self.given_project or '')}[.:](?=.+\.)", "", name.replace("`", "")
+        )
 
 
 class _Globs(click.types.StringParamType):
@@ -83,6 +93,7 @@ def shared_options(command: Command) -> Command:
         iam: bool | None = None,
         **own: Any,
     ) -> None:
+        click.get_current_context().meta[JSON_IS_DUE] = json
         home, config = _configuration()
         settings = Settings(
             project or config.get("project") or os.environ.get("GOOGLE_CLOUD_PROJECT"),

@@ -7,7 +7,7 @@ import re
 import signal
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NoReturn
 
 import click
@@ -20,6 +20,7 @@ from viewvault.services import actions
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _PLACE = re.compile(r"(\S[^:\n]*\.(?:sql|ya?ml))(?::(\d+))?: ")
 _FEW_STEPS = 20
+JSON_IS_DUE = "viewvault.json"  # a key of the context's meta
 
 
 @contextmanager
@@ -35,11 +36,22 @@ def session() -> Iterator[None]:
 def say(text: str = "", colour: str | None = None, *, err: bool = False) -> None:
     """Print a line. Control characters in someone's SQL are shown, not obeyed."""
     text = _CONTROL.sub(lambda control: f"\\x{ord(control[0]):02x}", text)
-    click.echo(click.style(text, fg=colour) if colour else text, err=err)
+    _echo(click.style(text, fg=colour) if colour else text, err=err)
 
 
 def print_json(result: dict[str, Any]) -> None:
-    click.echo(json.dumps(result, indent=2))
+    click.get_current_context().meta.pop(JSON_IS_DUE, None)
+    _echo(json.dumps(result, indent=2))
+
+
+def _echo(text: str, *, err: bool = False) -> None:
+    """A reader such as `head` may leave early. That must not cut an apply short."""
+    try:
+        click.echo(text, err=err)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), (sys.stderr if err else sys.stdout).fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise ViewvaultError(f"Could not print: {error.strerror}. Send it elsewhere.") from None
 
 
 def present(
@@ -69,14 +81,18 @@ def confirm(question: str) -> None:
     """Go on only if the person at the terminal says so."""
     if not sys.stdin.isatty():
         raise InputError("There is no terminal to ask in, so nothing was changed. Add --yes.")
-    if not click.confirm(question, err=True):
-        finish([], code=Exit.NO)
+    with suppress(click.Abort):  # Ctrl-C and Ctrl-D say no too
+        if click.confirm(question, err=True):
+            return
+    finish([], code=Exit.NO)
 
 
 def finish(
     problems: Sequence[ViewvaultError], notes: Iterable[str] = (), code: Exit = Exit.DONE
 ) -> NoReturn:
     """Report, and exit with the gravest problem's code; or with `code` if there is none."""
+    if problems and click.get_current_context().meta.get(JSON_IS_DUE):
+        print_json({"errors": list(map(str, problems))})
     for note in notes:
         say(f"note: {note}", "yellow", err=True)
     for problem in problems:

@@ -38,7 +38,7 @@ def _lines(plan: dict[str, Any]) -> Iterator[str]:
             yield f"! {word} in {row['kind']} {row['name']} ({state})"
             yield from _details(row)
     for row in plan["not_pruned"]:
-        why = "datasets are never deleted" if row["kind"] == "dataset" else "--prune deletes it"
+        why = "drop it in BigQuery" if row["kind"] == "dataset" else "--prune deletes it"
         yield f"  keep {row['kind']} {row['name']}: its file is gone; {why}"
     for row in plan["skipped"]:
         yield f"  skip {row['kind']} {row['name']}: it needs something that cannot be written"

@@ -15,7 +15,7 @@ from viewvault.definitions.state.record import Record
 from viewvault.definitions.verdict import Verdict, judge
 from viewvault.definitions.workspace import Workspace
 from viewvault.errors import InputError, RefusedError, ViewvaultError
-from viewvault.names import Name, Selection, Space, matches
+from viewvault.names import Name, Selection, Space
 from viewvault.services.bigquery import BigQuery
 from viewvault.threads import side_by_side
 
@@ -76,8 +76,8 @@ class Comparison:
         # No query shows IAM. The files and the state are read while the queries run.
         self.inventory = Inventory(self.bigquery, selection, full=full or iam)
         branch = "+".join(filter(None, [branch_name("state", project), workspace.remap.id]))
-        self.state = StateBranch(workspace.repository, branch, workspace.prefix)
-        self._first_run = not self.state.exists
+        self.state = StateBranch(workspace, branch)
+        self._first_run = not self.state.records
         self._live: dict[Name, Live] = {}
         self.broken: list[ViewvaultError] = []  # from the last call of `pairs`: files…
         self.unread: list[ViewvaultError] = []  # …and live objects
@@ -92,12 +92,8 @@ class Comparison:
         return sorted(n for n in names if n.space is not Space.TABLE and n in self.selection)
 
     def check_names(self, names: list[Name]) -> None:
-        for glob in self.selection.names + self.selection.datasets:
-            if not self.inventory.problems and not any(matches(name, (glob,)) for name in names):
-                raise InputError(
-                    f"Nothing matches {glob!r} in the files or in {self.project}. "
-                    "Give DATASET or DATASET.NAME, in its exact letter case."
-                )
+        if not self.inventory.problems:
+            self.selection.check_matches(names, f"the files or in {self.project}")
 
     def is_unchanged(self, name: Name) -> bool:
         """Are both sides known to be as they were when last found equal?"""

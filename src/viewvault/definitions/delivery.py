@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from viewvault.definitions.files.documents import Contents
 from viewvault.definitions.files.paths import roles
@@ -31,6 +31,12 @@ class Mode(IntEnum):
     @classmethod
     def asked(cls, *, commit: bool, push: bool, pull_request: bool) -> "Mode":
         return cls(max(commit * cls.COMMIT, push * cls.PUSH, pull_request * cls.PULL_REQUEST))
+
+
+class Proposal(NamedTuple):
+    title: str  # of the commit too
+    branch: str
+    covers: Callable[[Name], bool]  # does the run know what this object's files should be?
 
 
 @dataclass
@@ -65,8 +71,11 @@ def check_remote(workspace: Workspace) -> None:
         raise InputError("There is no remote to push to. Add one with `git remote add origin URL`.")
 
 
-def deliver(workspace: Workspace, edits: Edits, mode: Mode, title: str, branch: str) -> Delivered:
+def deliver(workspace: Workspace, edits: Edits, mode: Mode, proposal: Proposal) -> Delivered:
     """Raises BehindError, with nothing changed, if the remote has moved on."""
+    proposed = workspace.repository.fetch(proposal.branch) if mode is Mode.PULL_REQUEST else None
+    if proposed:
+        edits = _still_proposed(workspace, proposed, proposal.covers) | dict(edits)
     before = workspace.tree if mode is Mode.WRITE else workspace.committed
     delivered, changes = Delivered(), _changes(workspace, edits, before.blobs)
     for name in sorted(edits):
@@ -78,9 +87,11 @@ def deliver(workspace: Workspace, edits: Edits, mode: Mode, title: str, branch: 
         changes[attributes] = on_disk[attributes] = _ATTRIBUTES
     if changes and mode is not Mode.WRITE:
         parents = [workspace.head] if workspace.head else []
-        delivered.commit = workspace.repository.commit(parents, changes, _message(title, delivered))
+        delivered.commit = workspace.repository.commit(
+            parents, changes, _message(proposal.title, delivered)
+        )
     if mode is Mode.PULL_REQUEST:
-        _propose(workspace, delivered, title, branch)
+        _propose(workspace, delivered, proposal, proposed)
         return delivered
     if mode is Mode.PUSH:
         delivered.problem = _push(workspace, delivered.commit or workspace.head)
@@ -195,10 +206,27 @@ def _land(
         workspace.reload()
 
 
-def _propose(workspace: Workspace, delivered: Delivered, title: str, branch: str) -> None:
+def _still_proposed(
+    workspace: Workspace, proposed: str, covers: Callable[[Name], bool]
+) -> dict[Name, Contents]:
+    """The open proposal's edits that this run has no word on, and that still fit the files."""
+    workspace.repository.deepen()
+    base = workspace.repository.ask("merge-base", proposed, "HEAD")
+    old, new = workspace.tree_at(base), workspace.tree_at(proposed)
+    return {
+        name: {role: file.content for role, file in new.files(name).items()}
+        for name in old.objects | new.objects
+        if new.stamp(name) != old.stamp(name) == workspace.committed.stamp(name)
+        and not covers(name)
+    }
+
+
+def _propose(
+    workspace: Workspace, delivered: Delivered, proposal: Proposal, proposed: str | None
+) -> None:
+    title, branch, _ = proposal
     repository, base = workspace.repository, str(workspace.repository.branch)
     github = GitHub.connect(repository.remote_url)
-    proposed = repository.fetch(branch)
     if not delivered.commit:
         if proposed:
             github.close_pull(branch, base)

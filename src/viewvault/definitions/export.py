@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from viewvault.definitions.comparison import Comparison, Pair
-from viewvault.definitions.delivery import Delivered, Mode, catching_up, deliver
+from viewvault.definitions.delivery import Delivered, Mode, Proposal, catching_up, deliver
 from viewvault.definitions.files.documents import (
     Contents,
     File,
@@ -49,11 +49,11 @@ class _Export:
     def __init__(self, comparison: Comparison, options: ExportOptions) -> None:
         self.comparison, self.options, self.workspace = comparison, options, comparison.workspace
         self.command = "export" if options.restored is None else "restore"
-        whole = options.restored is None and not comparison.selection.names
-        proposing = options.mode is Mode.PULL_REQUEST and whole
+        proposing = options.mode is Mode.PULL_REQUEST and options.restored is None
         self.memory, self.result = Memory(comparison, proposing=proposing), Exported()
         self.edits: dict[Name, Contents] = {}
         self.after: dict[Name, Pair] = {}  # each edited object, as it will be
+        self.compared: set[Name] = set()
 
     def run(self) -> Exported:
         comparison, result = self.comparison, self.result
@@ -63,6 +63,7 @@ class _Export:
             names = sorted(self.options.restored)
         settled = set(filter(self._is_settled, names))
         pairs = comparison.pairs([name for name in names if name not in settled])
+        self.compared = settled.union(pair.name for pair in pairs if pair.readable)
         inventory = comparison.inventory
         result.problems += self.workspace.tree.problems + inventory.problems
         result.problems += comparison.broken + comparison.unread
@@ -76,10 +77,8 @@ class _Export:
         result.notes += inventory.notes
         title = f"{self.command.capitalize()} {comparison.project}"
         branch = branch_name(self.command, comparison.project)
-        # A run that saw only part of the project must not withdraw an earlier proposal.
-        partial = result.problems or comparison.selection.names
-        if self.edits or not (self.options.mode is Mode.PULL_REQUEST and partial):
-            result.files = deliver(self.workspace, self.edits, self.options.mode, title, branch)
+        proposal = Proposal(title, branch, self._covers)
+        result.files = deliver(self.workspace, self.edits, self.options.mode, proposal)
         if result.files.problem:
             result.problems.append(result.files.problem)
         if self.options.mode is not Mode.PULL_REQUEST:
@@ -89,6 +88,17 @@ class _Export:
         self.memory.observe_tables(markers)
         self._save("Advance bases")
         return result
+
+    def _covers(self, name: Name) -> bool:
+        """A run that saw only part of the project must not withdraw the rest of a proposal."""
+        comparison, selection = self.comparison, self.comparison.selection
+        if name in self.compared or not selection.may_touch(name):
+            return True
+        if self.options.restored is not None or comparison.inventory.problems or comparison.unread:
+            return False
+        # Then it is on neither side any more; or it is a table, which no selected view reads.
+        is_filtered = selection.names or selection.datasets
+        return name in selection and not (name.space is Space.TABLE and is_filtered)
 
     def _is_settled(self, name: Name) -> bool:
         """Is there nothing to read, to commit or to remember?"""
@@ -201,10 +211,9 @@ class _Export:
         everything = workspace.tree.objects | workspace.committed.objects
         tracked = [name for name in everything if name in comparison.selection]
         tables = {n for n in tracked if n.space is Space.TABLE and self.options.restored is None}
-        accounted = settled.union(pair.name for pair in pairs if pair.readable)
-        all_known = all(
-            n in accounted for n in everything if n.space in (Space.VIEW, Space.ROUTINE)
-        )
+        readers = (name for name in everything if name.space in (Space.VIEW, Space.ROUTINE))
+        all_known = self.compared.issuperset(readers)
+        self.compared.update(schemas.markers, schemas.gone)
         unread = tables - schemas.wanted if all_known else set()
         drafts = dict.fromkeys(unread | (tables & schemas.gone), Contents()) | schemas.contents
         for name, contents in drafts.items():

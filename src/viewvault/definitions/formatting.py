@@ -53,6 +53,9 @@ def laid_out(
 
 def format_files(workspace: Workspace, selection: Selection, *, write: bool) -> Formatted:
     tree, style = workspace.tree, workspace.style
+    workspace.check_not_mistyped()
+    if tree.objects and not tree.problems:
+        selection.check_matches(tree.objects, "the files")
     result, documents, texts = Formatted(problems=[*tree.problems]), {}, {}
     for name in sorted(n for n in tree.objects if "sql" in tree.stored(n) and n in selection):
         try:

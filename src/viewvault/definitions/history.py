@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from viewvault.definitions.files.documents import Document, read_document
-from viewvault.definitions.files.paths import read_path, shortened
+from viewvault.definitions.files.paths import shortened
 from viewvault.definitions.files.tree import Blob, Stored, read_files
+from viewvault.definitions.folder_log import Entry, folder_log
 from viewvault.errors import InputError
 from viewvault.names import Name, Space
 from viewvault.services.git import Repository
@@ -39,6 +40,16 @@ class History:
         newer = self._newer.get(commit)
         return [v for v in versions if (v.time >= time if newer is None else v.commit in newer)]
 
+    def removed_since(self, time: int) -> dict[Name, str]:
+        """The objects whose files went, each with the commit that removed them."""
+        newest = ((name, versions[-1]) for name, versions in self._versions.items())
+        return {name: one.commit for name, one in newest if not one.stored and one.time >= time}
+
+    def former_prefixes(self) -> list[str]:
+        """Where the folder was before it was moved, the latest first."""
+        prefixes = dict.fromkeys(entry.prefix for entry in reversed(self._log))
+        return [prefix for prefix in prefixes if prefix != self._prefix]
+
     def contains(self, commit: str) -> bool:
         if commit not in self._contained:
             self._contained[commit] = bool(
@@ -61,16 +72,18 @@ class History:
         return self._repository
 
     @cached_property
+    def _log(self) -> list[Entry]:
+        return folder_log(self._deepened, self._tip, self._prefix) if self._tip else []
+
+    @cached_property
     def _versions(self) -> dict[Name, list[Version]]:
         versions: dict[Name, list[Version]] = {}
-        for commit in self._deepened.log(self._tip, self._prefix or ".") if self._tip else ():
+        for commit, _, changes in self._log:
             changed: dict[Name, Stored] = {}
-            # Deletions go first: a file may only have moved to another spelling of its name.
-            for path, blob in sorted(commit.changes.items(), key=lambda item: bool(item[1])):
-                found = read_path(path.removeprefix(self._prefix))
-                if not found or found[0].space is Space.TABLE:
+            # Deletions go first: a file may only have moved, or have had its name respelled.
+            for name, role, path, blob in sorted(changes, key=lambda change: bool(change.blob)):
+                if name.space is Space.TABLE:
                     continue
-                name, role = shortened(found[0]), found[1]
                 before = versions[name][-1].stored if name in versions else {}
                 stored = changed.setdefault(name, dict(before))
                 if blob:

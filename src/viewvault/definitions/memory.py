@@ -15,7 +15,7 @@ from viewvault.names import Name, title
 
 class Memory:
     def __init__(self, comparison: Comparison, *, proposing: bool = False) -> None:
-        """`proposing` says that this run replaces the export's pull request, if there is one."""
+        """`proposing` says that the export's pull request is to agree with what this run sees."""
         self._comparison, self._proposing = comparison, proposing
         self._records: dict[Name, Record] = {}
         self._copies: dict[Name, Contents] = {}

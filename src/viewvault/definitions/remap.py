@@ -50,6 +50,11 @@ class Remap:
     def id(self) -> str:
         return digest([self.projects, sorted(self.datasets.items())])[:8] if self else ""
 
+    @property
+    def olds(self) -> list[str]:
+        """What the rules rename, less the files' own project, which they need not name."""
+        return [old for old in self.projects if old != self.source] + [d for _, d in self.datasets]
+
     def place(self, project: str | None, dataset: str) -> tuple[str | None, str]:
         new_project, dataset = self.datasets.get((project or self.source, dataset), (None, dataset))
         return new_project or (project and self.projects.get(project, project)), dataset

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from viewvault.definitions.files import folder
-from viewvault.definitions.files.paths import Role, Stems
+from viewvault.definitions.files.paths import Role, Stems, is_hidden
 from viewvault.definitions.files.tree import Tree
 from viewvault.definitions.history import History
 from viewvault.definitions.remap import Remap
@@ -51,6 +51,12 @@ class Workspace:
             if b"\r\n" in content:
                 plain = blob_id(content.replace(b"\r\n", b"\n"))
                 blobs[path] = plain if committed.get(path) == plain else blobs[path]
+        missing = [path for path in committed.keys() - blobs.keys() if not is_hidden(path)]
+        if missing and self.repository.is_sparse(self.prefix or "."):
+            raise InputError(
+                f"A sparse checkout leaves out part of {self.prefix or './'}, which would pass for "
+                "deleted. Add the whole folder with `git sparse-checkout add`."
+            )
         return Tree.on_disk(self.root, self.prefix, blobs, self.remap)
 
     @cached_property
@@ -63,9 +69,23 @@ class Workspace:
 
     def tree_at(self, commit: str | None) -> Tree:
         if commit not in self._trees:
-            blobs, read = self.repository.blobs(commit, self.prefix or "."), self.repository.read
-            self._trees[commit] = Tree(self.prefix, blobs, lambda blob: read(blob.id), self.remap)
+            tree = self._tree_at(commit, self.prefix)
+            if commit != self.head and not tree.objects:
+                earlier = (self._tree_at(commit, p) for p in self.history.former_prefixes())
+                tree = next((one for one in earlier if one.objects), tree)
+            self._trees[commit] = tree
         return self._trees[commit]
+
+    def check_not_mistyped(self) -> None:
+        """An empty folder is how a repository starts, unless its definitions lie elsewhere."""
+        if self.tree.blobs or self.committed.objects:
+            return
+        for path in self.repository.blobs(self.head, "."):
+            if path.endswith("/dataset.yml"):
+                raise InputError(
+                    f"{self.prefix or './'} holds no definitions, but {Path(path).parents[1]}/ "
+                    "does. Correct --dir, or run `viewvault export` first."
+                )
 
     def is_committed(self, name: Name) -> bool:
         return self.tree.stored(name) == self.committed.stored(name)
@@ -89,6 +109,10 @@ class Workspace:
     def reload(self) -> None:
         for cached in "head", "head_time", "committed", "tree", "history", "_stems":
             self.__dict__.pop(cached, None)
+
+    def _tree_at(self, commit: str | None, prefix: str) -> Tree:
+        blobs, read = self.repository.blobs(commit, prefix or "."), self.repository.read
+        return Tree(prefix, blobs, lambda blob: read(blob.id), self.remap)
 
     @cached_property
     def _stems(self) -> Stems:

@@ -41,10 +41,12 @@ class Changes:
 def find_changes(workspace: Workspace, base: str, selection: Selection) -> Changes:
     commit = _merge_base(workspace.repository, base)
     before, after = workspace.tree_at(commit), workspace.tree
+    if names := before.objects | after.objects:
+        selection.check_matches(names, "the files")
+    else:
+        workspace.check_not_mistyped()
     changes = Changes(commit, before, after, problems=[*after.problems])
-    for name in sorted(
-        n for n in before.objects | after.objects if before.stamp(n) != after.stamp(n)
-    ):
+    for name in sorted(n for n in names if before.stamp(n) != after.stamp(n)):
         if name not in selection or not (before.has(name) or after.has(name)):
             continue
         try:

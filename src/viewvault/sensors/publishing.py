@@ -4,7 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from viewvault.definitions.delivery import Delivered, Mode, catching_up, check_ready, deliver
+from viewvault.definitions.delivery import (
+    Delivered,
+    Mode,
+    Proposal,
+    catching_up,
+    check_ready,
+    deliver,
+)
 from viewvault.definitions.files.documents import Contents
 from viewvault.definitions.workspace import Workspace
 from viewvault.errors import InputError, ViewvaultError
@@ -41,7 +48,7 @@ def _publish(
     views = _views(follower, selection, workspace.directory, result)
     old = workspace.tree.objects.keys() | workspace.committed.objects.keys()
     edits: dict[Name, Contents] = {}
-    problems: dict[str, ViewvaultError] = {}
+    failed: dict[Name, ViewvaultError] = {}
     for name in sorted(views | {n for n in old if n.space is Space.VIEW and n in selection}):
         file = workspace.tree.files(name).get("sql") or workspace.committed.files(name).get("sql")
         if file and not file.content.startswith(_MARK) and workspace.tree.has(name):
@@ -53,12 +60,14 @@ def _publish(
             except UnreachableError:
                 raise
             except ViewvaultError as error:
-                problems.setdefault(str(error), error)  # once, however many views reach it
+                failed[name] = error
                 result.notes.append(f"The sensor of {name} was not updated.")
         elif file and file.content.startswith(_MARK):
             edits[name] = {}
     result.notes = list(dict.fromkeys(result.notes))
-    result.files = deliver(workspace, edits, mode, "Update sensors", BRANCH)
+    proposal = Proposal("Update sensors", BRANCH, lambda n: n in selection and n not in failed)
+    result.files = deliver(workspace, edits, mode, proposal)
+    problems = {str(error): error for error in failed.values()}  # once, however many views reach it
     result.problems += filter(None, [*problems.values(), result.files.problem])
     return result
 

@@ -125,6 +125,9 @@ class _Defused(io.TextIOBase):
     def flush(self) -> None:
         self._stream.flush()
 
+    def fileno(self) -> int:
+        return self._stream.fileno()
+
     def close(self) -> None:
         """Leave the real stream alone: it may be gone when this one is collected."""
 

@@ -133,6 +133,17 @@ class Repository:
             }
             yield Commit(header.split()[0], int(header.split()[1]), changes)
 
+    def deleted_by(self, commit: str) -> list[str]:
+        """A first commit deletes nothing."""
+        options = "-r", "-z", "--name-only", "--diff-filter=D"
+        paths = self.ask("diff-tree", *options, f"{commit}^", commit)
+        return (paths or "").split("\0")[:-1]
+
+    def is_sparse(self, folder: str) -> bool:
+        """Does a sparse checkout leave out some of its files?"""
+        entries = self.text("ls-files", "-tz", "--", folder).split("\0")
+        return any(e[0] == "S" and not (self.root / e[2:]).exists() for e in entries if e)
+
     def commit(self, parents: Sequence[str], changes: Changes, message: str) -> str:
         """Build a commit on the first parent's tree. No branch moves."""
         draft = self.text("fast-import", "--quiet", "--done", stdin=_import(parents[:1], changes))

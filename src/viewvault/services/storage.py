@@ -3,7 +3,12 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from google.api_core.exceptions import NotFound, PreconditionFailed
+from google.api_core.exceptions import (
+    GoogleAPICallError,
+    NotFound,
+    PreconditionFailed,
+    from_http_response,
+)
 from google.cloud import storage  # type: ignore[attr-defined]
 
 from viewvault.services.transport import (
@@ -63,6 +68,8 @@ class Bucket:
                 )
             except PreconditionFailed:
                 blob.reload(**_PATIENCE)
+            except GoogleAPICallError as error:  # an upload's own message is a dump of the reply
+                raise from_http_response(error.response) from None
         return _object(blob)
 
     def delete(self, name: str) -> None:

@@ -1,6 +1,7 @@
 """Brings definitions back from git's history, and then has git agree."""
 
 import glob
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -17,6 +18,9 @@ from viewvault.definitions.model import Fields, group_of
 from viewvault.definitions.reads import reads
 from viewvault.errors import InputError, RefusedError
 from viewvault.names import Name, Space, matches
+
+_LATELY = 14 * 86_400  # seconds
+_FEW_NAMES = 10
 
 
 @dataclass
@@ -47,6 +51,7 @@ def plan_restore(comparison: Comparison, point: str | None) -> Restore:
         if step.name in found and (commit := found[step.name].commit) != versions.commit:
             step.notes.append(f"From commit {commit[:10]}.")
         _check_unedited(comparison, step.pair, found)
+    plan.notes += [] if point or comparison.workspace.remap else _left_out(comparison, found)
     # On a bad day the old version is wanted back, whatever has come to rely on the new one.
     checks = completed(comparison, pairs, plan, PlanOptions(allow_breaking=True))
     return Restore(checks, versions.commit, found)
@@ -77,10 +82,8 @@ def _asked_for(comparison: Comparison, versions: Versions) -> dict[Name, Found]:
     found = {
         name: one for name in names if versions.tree.has(name) and (one := versions.last(name))
     }
-    for pattern in selection.names:
+    for pattern in filter(_is_exact, selection.names):
         dataset, _, id_ = pattern.partition(".")
-        if glob.has_magic(pattern) or not id_:
-            continue
         inventory.look_for([dataset])
         candidates = [Name(dataset, id_, space) for space in (Space.VIEW, Space.ROUTINE)]
         searching = not found.keys() & candidates
@@ -88,13 +91,36 @@ def _asked_for(comparison: Comparison, versions: Versions) -> dict[Name, Found]:
             newer = versions.last_live(name) if inventory.is_absent(name) else None
             if one := newer or (versions.last(name) if searching else None):
                 found[name] = one
+    if not selection.names:
+        versions.tree.check_remap()
     for pattern in selection.names or ["*"]:
-        if not any(matches(name, (pattern,)) for name in found):
-            raise InputError(
-                f"Nothing matches {pattern!r} in commit {versions.commit[:10]}. Only an exact "
-                "DATASET.NAME is looked for further back; for more, give an earlier --at."
-            )
+        if any(matches(name, (pattern,)) for name in found):
+            continue
+        where = f"Nothing matches {pattern!r} in commit {versions.commit[:10]}"
+        if _is_exact(pattern):
+            raise InputError(f"{where}, or before it. Check the name and its letter case.")
+        raise InputError(
+            f"{where}. Only an exact DATASET.NAME is looked for further back; for more, give an "
+            "earlier --at."
+        )
     return found
+
+
+def _is_exact(pattern: str) -> bool:
+    return bool(pattern.partition(".")[2]) and not glob.has_magic(pattern)
+
+
+def _left_out(comparison: Comparison, found: dict[Name, Found]) -> list[str]:
+    """An export may have recorded the damage already, and then HEAD is not the place to go to."""
+    removed = comparison.workspace.history.removed_since(int(time.time()) - _LATELY)
+    gone = sorted(n for n in removed.keys() - found if n.id and n in comparison.selection)
+    if not (gone := [name for name in gone if not comparison.inventory.item(name)]):
+        return []
+    names = ", ".join(map(str, gone[:_FEW_NAMES])) + ", …" * (len(gone) > _FEW_NAMES)
+    return [
+        f"Not restored, as their files were removed lately: {names}. Name them, or go back "
+        f"further, as with --at {removed[gone[0]][:10]}~1."
+    ]
 
 
 def _add_missing_dependencies(

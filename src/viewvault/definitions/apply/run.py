@@ -25,6 +25,9 @@ class Applied:
 
 
 def plan_apply(comparison: Comparison, options: PlanOptions) -> Checks:
+    if not comparison.state.records:
+        comparison.workspace.check_not_mistyped()
+    comparison.workspace.tree.check_remap()
     names = comparison.names()
     comparison.check_names(names)
     pairs = comparison.pairs([name for name in names if not comparison.is_unchanged(name)])

@@ -63,8 +63,8 @@ class Versions:
         # What never reached the files, such as a view that came and went, is on the state branch.
         self._saved = None if point or workspace.remap else comparison.state.tip
         self._histories = [
-            History(workspace.repository, tip, workspace.prefix)
-            for tip in (self.commit, self._saved)
+            History(workspace.repository, self.commit, self.tree.prefix),
+            History(workspace.repository, self._saved, workspace.prefix),
         ]
 
     def last(self, name: Name) -> Found | None:

@@ -1,9 +1,12 @@
 """The objects in a views folder, be it on disk or in a commit."""
 
+import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -37,7 +40,7 @@ class Tree:
     def __init__(
         self, prefix: str, blobs: dict[str, str], read: Callable[[Blob], bytes], remap: Remap
     ) -> None:
-        self.blobs, self._read, self._remap = blobs, read, remap
+        self.prefix, self.blobs, self._read, self._remap = prefix, blobs, read, remap
         self._documents: dict[Name, Document] = {}
         self.objects: dict[Name, Stored] = {}
         self.problems: list[InputError] = []  # files that belong to no one object
@@ -88,6 +91,14 @@ class Tree:
                 if project := self.document(name).project:
                     return project
         return ""
+
+    def check_remap(self) -> None:
+        """With a mistyped rule, a copy would go on reading the original, or not be made at all."""
+        for old in self._remap.olds:
+            word = re.compile(rb"(?<![\w-])%b(?![\w-])" % re.escape(old.encode()))
+            contents = (self._read(Blob(*entry)) for entry in self.blobs.items())
+            if not any(map(word.search, chain(map(os.fsencode, self.blobs), contents))):
+                raise InputError(f"--remap {old}=…: no file names {old}. Correct or drop the rule.")
 
     def _add(self, path: str, blob: Blob) -> None:
         if found := _read_path(path):

@@ -7,9 +7,10 @@ from dataclasses import replace
 from viewvault.definitions.files.documents import Contents, File
 from viewvault.definitions.files.paths import Role, Stems, escape, roles
 from viewvault.definitions.state.record import Record
+from viewvault.definitions.workspace import Workspace
 from viewvault.errors import RefusedError
 from viewvault.names import Name, Space
-from viewvault.services.git import BehindError, Repository
+from viewvault.services.git import BehindError
 
 FORMAT = b"1\n"
 PUSH_ATTEMPTS = 8
@@ -29,12 +30,12 @@ class StateBranch:
     _tips: list[str]  # two while our branch and the remote's are yet to be merged
     _blobs: dict[str, str]
     _adopted: dict[str, str]  # files that only the second tip has
-    _merged_datasets: set[str]
+    _unsaved: set[str]  # whose records the first tip lacks
 
-    def __init__(self, repository: Repository, name: str, prefix: str) -> None:
-        self.name, self._repository, self._prefix = name, repository, prefix
-        self._ref = f"refs/heads/{self.name}"
-        self._local = repository.resolve(self._ref)
+    def __init__(self, workspace: Workspace, name: str) -> None:
+        self.name, self._ref, self._workspace = name, f"refs/heads/{name}", workspace
+        self._repository, self._prefix = workspace.repository, workspace.prefix
+        self._local = self._repository.resolve(self._ref)
         self._load()
 
     def record(self, name: Name) -> Record:
@@ -54,7 +55,7 @@ class StateBranch:
         """Commit what changed, if anything did. An empty copy removes the object's."""
         changed = {name: new for name, new in records.items() if new != self.record(name)}
         self.records |= {n: replace(new, serial=new.serial + 1) for n, new in changed.items()}
-        files = self._record_files({name.dataset for name in changed} | self._merged_datasets)
+        files = self._record_files({name.dataset for name in changed} | self._unsaved)
         for name, contents in copies.items():
             files |= {self._path(name, role): contents.get(role) for role in roles(name)}
         ids = {p: self._repository.blob_id(c) if c else None for p, c in files.items()}
@@ -63,7 +64,7 @@ class StateBranch:
             everything = {**self._adopted, **changes, "FORMAT": FORMAT}
             self._tips = [self._repository.commit(self._tips, everything, message)]
             self._blobs = {p: blob for p, blob in (self._blobs | ids).items() if blob}
-            self._adopted, self._merged_datasets = {}, set()
+            self._adopted, self._unsaved = {}, set()
         if self._tips and self.tip != self._local:
             self._repository.move(self._ref, self._tips[0], self._local)
             self._local = self.tip
@@ -93,21 +94,24 @@ class StateBranch:
         if len(self._tips) > 1:
             self._tips = repository.text("merge-base", "--independent", *self._tips).split()
         first, *others = [repository.blobs(tip, ".") for tip in self._tips] or [{}]
-        self.records = self._read_records(first)
-        self._adopted, self._merged_datasets = {}, set()
+        self.records = self._read_records(first, self._prefix)
+        self._adopted, self._unsaved = {}, set()
         for blobs in others:
             self._adopted = {path: blob for path, blob in blobs.items() if path not in first}
-            for name, record in self._read_records(blobs).items():
+            for name, record in self._read_records(blobs, self._prefix).items():
                 self.records[name] = record.merged(self.records.get(name, record))
-                self._merged_datasets.add(name.dataset)
+                self._unsaved.add(name.dataset)
         self._blobs = first | self._adopted
-        self.exists = bool(self.records)
+        if first and not self.records:  # the folder may have been moved, and its bases with it
+            formers = self._workspace.history.former_prefixes()
+            self.records = next(filter(None, (self._read_records(first, p) for p in formers)), {})
+            self._unsaved = {name.dataset for name in self.records}
 
-    def _read_records(self, blobs: dict[str, str]) -> dict[Name, Record]:
+    def _read_records(self, blobs: dict[str, str], prefix: str) -> dict[Name, Record]:
         read = self._repository.read
         if blobs and ("FORMAT" not in blobs or read(blobs["FORMAT"]) != FORMAT):
             raise RefusedError(f"{self.name} is not in a format that this release knows. Upgrade.")
-        records, folder = {}, _RECORDS + self._prefix
+        records, folder = {}, _RECORDS + prefix
         for path, blob in blobs.items():
             if path.rpartition("/")[0] + "/" == folder:
                 try:

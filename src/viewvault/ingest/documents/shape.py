@@ -22,6 +22,8 @@ def new_table(settings: TableSettings) -> Json:
 
 def check_ours(loader: Loader, settings: TableSettings) -> None:
     table = loader.resource
+    if table.get("labels", {}).get("viewvault", "documents") != "documents":
+        raise RefusedError(f"{loader.table} is not in a layout that this release knows. Upgrade.")
     if not _OURS.items() <= table.get("labels", {}).items():
         raise RefusedError(
             f"{loader.table} was not made by viewvault push, so it is left alone. Name another "

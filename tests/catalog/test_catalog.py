@@ -79,7 +79,7 @@ def test_the_files_give_what_bigquery_does(shop):
 
 
 def test_queries_and_rest_give_the_same_bytes_without_a_repository(shop, tmp_path, monkeypatch):
-    monkeypatch.setattr(live, "FEW_VIEWS", 0)
+    monkeypatch.setattr(live, "FEW", 0)
     listed = {"query": "SELECT a, b FROM raw.orders", "useLegacySql": False}
     shop.view("s.listed", "", ["b", "a"], view=listed | {"useExplicitColumnNames": True})
     shop.view("s.old", "", view={"query": "SELECT a FROM [raw.orders]", "useLegacySql": True})

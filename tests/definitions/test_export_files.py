@@ -5,7 +5,7 @@ import copy
 import pytest
 import yaml
 
-from benchmarks.yardstick import populate
+from benchmarks.yardstick import ApiError, populate
 from tests.definitions.samples import add_everything
 from tests.site import PROJECT, Site, names
 from viewvault.sql.tokens import essence
@@ -229,6 +229,41 @@ def test_only_what_the_queries_show_as_changed_is_read_again(large):
     assert len(large.runner().json("export", "--push")["updated"]) == len(changes) + 3
     assert large.server.calls["tables.get"] == len(changes) + 3
     assert names(large.runner().json("export", "--push", "--full")["updated"]) == ["us.v22"]
+
+
+def test_files_that_mislead_about_regions_hide_no_change(large):
+    large.run("export", "--commit")
+    large.replace("eu/dataset.yml", "EU", "US")
+    for i in range(160):
+        large.view(f"new.v{i}", f"SELECT {i} AS a")
+    large.edit("eu.v1", "SELECT 'new' AS a")
+    assert names(large.json("export", "--commit")["updated"]) == ["eu.v1"]
+    large.server.calls.clear()
+    assert not large.json("export", "--commit")["changed"]
+    assert not large.server.calls["tables.get"]
+
+
+@pytest.mark.parametrize("denied", [None, "datasets.list", "tables.list", "jobs.query"])
+def test_many_tables_in_another_project_are_read_only_when_changed(site, denied):
+    lake = Site(site.server, site.remote, site.folder, "lake-proj")
+    for i in range(160):
+        lake.table(f"raw.t{i}")
+    lake.table("raw.day_20260101")
+    sources = [f"`lake-proj.raw.{id_}`" for id_ in ["day_*", *(f"t{i}" for i in range(160))]]
+    site.view("d.v", " UNION ALL ".join(f"SELECT a FROM {source}" for source in sources))
+
+    def deny(method, request):
+        if method == denied and (request.project == "lake-proj" or method == "jobs.query"):
+            raise ApiError(403, "accessDenied", "Access Denied")
+
+    site.server.before = deny
+    site.run("export", "--push")
+    lake.table("raw.t7", "abc")
+    lake.table("raw.day_20260102", "abc")
+    site.server.calls.clear()
+    changed = ["lake-proj.raw.day_*"] * (denied != "tables.list") + ["lake-proj.raw.t7"]
+    assert names(site.runner().json("export", "--push")["updated"]) == changed
+    assert site.server.calls["tables.get"] > 160 if denied else site.server.calls["tables.get"] == 3
 
 
 def test_the_files_are_the_same_without_queries_and_with_failing_requests(large, tmp_path):

@@ -37,9 +37,9 @@ def test_markers_see_a_change(live, d, change):
     """definitions/markers: an edit moves that view's fingerprint at once, and no other's."""
     for id_ in "edited", "still":
         live.view(f"{d}.{id_}", "SELECT 1 AS n")
-    before = fingerprints(live.bigquery, LOCATION, [d])
+    before = fingerprints(live.bigquery, live.bigquery.project, LOCATION, [d])
     live.table(f"{d}.edited").patch(CHANGES[change])
-    after = fingerprints(live.bigquery, LOCATION, [d])
+    after = fingerprints(live.bigquery, live.bigquery.project, LOCATION, [d])
     assert isinstance(before, dict) and isinstance(after, dict), (before, after)
     assert [key for key in before if before[key] != after[key]] == [(d, "edited")]
 

@@ -1,6 +1,7 @@
 """Makes one backup."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 from viewvault.backup.definitions import has_rows
 from viewvault.backup.manifest import RESTORING, Entry, Manifest, new_run, run_of, series_of
@@ -9,11 +10,11 @@ from viewvault.definitions.inventory import Inventory
 from viewvault.errors import InputError, RefusedError, ViewvaultError
 from viewvault.names import Name, Selection, Space, matches
 from viewvault.plain import Json
-from viewvault.services.bigquery import BigQuery
+from viewvault.services.bigquery import BigQuery, id_of
 from viewvault.services.jobs import JOBS_AT_ONCE, is_refusal
 from viewvault.services.tables import Table
 from viewvault.services.transport import ApiError
-from viewvault.threads import side_by_side
+from viewvault.threads import all_or_error, side_by_side
 
 _KINDS = "TABLE", "SNAPSHOT", "CLONE", "VIEW", "MATERIALIZED_VIEW", "EXTERNAL"
 _STREAMING = "rows in its streaming buffer are not in the backup"
@@ -30,7 +31,7 @@ class Created:
 def create_backup(
     bigquery: BigQuery, selection: Selection, store: Store, *, allow_streaming: bool = False
 ) -> Created:
-    inventory = Inventory(bigquery, selection, full=True, routines=False)
+    inventory = Inventory(bigquery, selection, routines=False)
     tables = [
         Table(bigquery, dataset, id_, inventory.locations[dataset])
         for (dataset, _), listing in sorted(inventory.listings.items())
@@ -41,37 +42,25 @@ def create_backup(
     source = " ".join(
         [*selection.names, *selection.datasets, *(f"-{g}" for g in selection.exclude)]
     )
+    if not tables and inventory.problems:
+        raise inventory.problems[0]
     if not tables:
-        raise (
-            inventory.problems[0]
-            if inventory.problems
-            else InputError(
-                f"No table matches {source!r} in {bigquery.project}, or you may not list it. "
-                "Give DATASET, DATASET.TABLE or a glob, in its exact letter case."
-            )
+        raise InputError(
+            f"No table matches {source!r} in {bigquery.project}, or you may not list it. "
+            "Give DATASET, DATASET.TABLE or a glob, in its exact letter case."
         )
     run = new_run(bigquery.project, source, store.method)
     moment = store.begin(run, tables[0].location)
     manifest = Manifest(
         run=run, project=bigquery.project, source=source, method=store.method, moment=moment
     )
-    manifest.gaps = {
-        f"listing {i}": str(problem) for i, problem in enumerate(inventory.problems, 1)
-    }
-    found = inventory.names() | {
-        Name(d, id_) for (d, _), ids in inventory.listings.items() for id_ in ids
-    }
-    for glob in selection.names:
-        if selection.reaches(glob.partition(".")[0]) and not any(
-            matches(n, (glob,)) for n in found
-        ):
-            manifest.gaps[glob] = "nothing matches it, or you may not list it. Check the name."
+    manifest.gaps = _unlisted(inventory, selection)
     created = Created(
         store.name_of(run), manifest, notes=[n for n in inventory.notes if "its kind" not in n]
     )
-    for name in {table.dataset for table in tables}:
-        manifest.datasets[name] = bigquery.call("datasets.get", name, datasetView="METADATA")
-        manifest.datasets[name].pop("access", None)
+    get = partial(bigquery.call, "datasets.get", datasetView="METADATA")
+    for dataset in sorted(all_or_error(get, {t.dataset for t in tables}, "Reading"), key=id_of):
+        manifest.datasets[id_of(dataset)] = {k: v for k, v in dataset.items() if k != "access"}
 
     saver = _Saver(store, manifest)
     for table, entry in side_by_side(saver.save, tables, "Backing up", JOBS_AT_ONCE):
@@ -94,6 +83,17 @@ def create_backup(
     manifest.gaps = dict(sorted(manifest.gaps.items()))
     store.finish(manifest)
     return created
+
+
+def _unlisted(inventory: Inventory, selection: Selection) -> dict[str, str]:
+    gaps = {f"listing {i}": str(problem) for i, problem in enumerate(inventory.problems, 1)}
+    found = {Name(dataset) for dataset in inventory.locations}
+    found.update(Name(d, id_) for (d, _), ids in inventory.listings.items() for id_ in ids)
+    for glob in selection.names:
+        is_found = any(matches(name, (glob,)) for name in found)
+        if selection.reaches(glob.partition(".")[0]) and not is_found:
+            gaps[glob] = "nothing matches it, or you may not list it. Check the name."
+    return gaps
 
 
 class _Saver:

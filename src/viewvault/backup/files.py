@@ -18,6 +18,7 @@ from viewvault.services.storage import Bucket, Object
 from viewvault.services.tables import Table, expiry_of, expiry_patch, job_name
 from viewvault.services.transport import ApiError
 from viewvault.sql.literals import string
+from viewvault.threads import all_or_error
 
 _STARTED, _COMPLETE, _PARTIAL = "started.json", "manifest.json", "partial.json"
 _OURS = re.compile(r"[^/]+/[^/]+/[^/]+/(schema\.json|tbldef\.json|data_\w+\.(avro|parquet))")
@@ -79,7 +80,8 @@ class FileStore(Store):
     def describe(self, run: str, entry: Entry) -> list[Piece]:
         folder, table = _folder(run, entry.dataset, entry.table), entry.definition
         documents = {"schema.json": table.get("schema", {}).get("fields", []), "tbldef.json": table}
-        return [self._piece(self._write(folder + name, value)) for name, value in documents.items()]
+        written = all_or_error(lambda n: self._write(folder + n, documents[n]), documents, "Saving")
+        return list(map(self._piece, sorted(written)))
 
     def finish(self, manifest: Manifest) -> None:
         name = _PARTIAL if manifest.gaps else _COMPLETE

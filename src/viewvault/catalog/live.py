@@ -9,8 +9,9 @@ from viewvault.catalog.assembly import Built, assemble
 from viewvault.catalog.bulk import read_regions
 from viewvault.catalog.live_tracer import LiveTracer
 from viewvault.catalog.workers import Workers
-from viewvault.definitions.inventory import FEW_VIEWS, Inventory
+from viewvault.definitions.inventory import Inventory
 from viewvault.definitions.live import COLLECTIONS
+from viewvault.definitions.markers import FEW
 from viewvault.definitions.resources import VIEW_TYPES
 from viewvault.errors import ViewvaultError
 from viewvault.lineage.tracer import Traced
@@ -52,7 +53,7 @@ def from_bigquery(project: str, selection: Selection) -> Built:
 class _Reader:
     def __init__(self, bigquery: BigQuery, selection: Selection) -> None:
         self._bigquery, self._selection = bigquery, selection
-        self._inventory = inventory = Inventory(bigquery, selection, full=True)
+        self._inventory = inventory = Inventory(bigquery, selection)
         self.problems, self.notes = inventory.problems, inventory.notes
         self.items = {
             name: item
@@ -76,7 +77,7 @@ class _Reader:
         for name, item in self.items.items():
             if name.space is Space.VIEW:
                 regions[self._inventory.locations[name.dataset]][name] = item
-        large = {location: items for location, items in regions.items() if len(items) > FEW_VIEWS}
+        large = {location: items for location, items in regions.items() if len(items) > FEW}
         bulk = in_background(partial(read_regions, self._bigquery, large))
         self._list_routines()
         queried = {name for items in large.values() for name in items}

@@ -1,13 +1,14 @@
 """Sets the files beside BigQuery, reading only what may have changed on either side."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from viewvault.definitions.files.documents import Document
 from viewvault.definitions.history import Version
 from viewvault.definitions.inventory import Inventory
 from viewvault.definitions.live import Live, read_live
+from viewvault.definitions.markers import Fingerprints
 from viewvault.definitions.model import Snapshot, group_of, overlay, snapshot, without_iam
 from viewvault.definitions.reads import reads
 from viewvault.definitions.state.branch import StateBranch, branch_name
@@ -74,7 +75,10 @@ class Comparison:
         self.workspace, self.project, self.selection, self._iam = workspace, project, selection, iam
         self.bigquery = BigQuery(project)
         # No query shows IAM. The files and the state are read while the queries run.
-        self.inventory = Inventory(self.bigquery, selection, full=full or iam)
+        self.fingerprints = None if full or iam else Fingerprints(self.bigquery, project)
+        if self.fingerprints and not (selection.names or workspace.remap):
+            self.fingerprints.foresee(workspace.census(selection))
+        self.inventory = Inventory(self.bigquery, selection, self.fingerprints)
         branch = "+".join(filter(None, [branch_name("state", project), workspace.remap.id]))
         self.state = StateBranch(workspace, branch)
         self._first_run = not self.state.records
@@ -105,7 +109,7 @@ class Comparison:
             and record.marker == self.inventory.marker(name)
         )
 
-    def pairs(self, names: list[Name]) -> list[Pair]:
+    def pairs(self, names: list[Name], on_read: Callable[[Pair], object] = bool) -> list[Pair]:
         """Compare these objects, less any whose live side could not be read."""
         self.broken, self.unread = [], []
         documents = {name: self._document(name) for name in names}
@@ -126,6 +130,7 @@ class Comparison:
             else:
                 self._live[name] = live.repaid(self.state.record(name).owed)
                 pairs.append(self._pair(name, documents[name]))
+                on_read(pairs[-1])
         return sorted(pairs, key=lambda pair: pair.name)
 
     def also(self, names: list[Name]) -> list[Pair]:

@@ -1,5 +1,6 @@
 """BigQuery to files."""
 
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 
 from viewvault.definitions.comparison import Comparison, Pair
@@ -12,15 +13,16 @@ from viewvault.definitions.files.documents import (
     write_document,
 )
 from viewvault.definitions.files.paths import Role
-from viewvault.definitions.formatting import indent_of, laid_out
+from viewvault.definitions.formatting import indent_of, jobs_of, laid_out
 from viewvault.definitions.guard import mass_delete
 from viewvault.definitions.memory import Memory
 from viewvault.definitions.model import group_of
-from viewvault.definitions.schemas import read_schemas
+from viewvault.definitions.schemas import SchemaReader
 from viewvault.definitions.state.branch import branch_name
 from viewvault.errors import RefusedError, ViewvaultError
 from viewvault.names import Name, Space, titled
 from viewvault.services.git import GitError
+from viewvault.sql.layout import Formatter
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,18 @@ class Exported:
 
 
 def export(comparison: Comparison, options: ExportOptions) -> Exported:
-    return catching_up(comparison.workspace, lambda: _Export(comparison, options).run())
+    def run() -> Exported:
+        with closing(Formatter(comparison.workspace.style)) as formatter:
+            return _Export(comparison, options, formatter).run()
+
+    return catching_up(comparison.workspace, run)
 
 
 class _Export:
-    def __init__(self, comparison: Comparison, options: ExportOptions) -> None:
+    def __init__(
+        self, comparison: Comparison, options: ExportOptions, formatter: Formatter
+    ) -> None:
+        self.formatter, self.schemas = formatter, SchemaReader(comparison)
         self.comparison, self.options, self.workspace = comparison, options, comparison.workspace
         self.command = "export" if options.restored is None else "restore"
         proposing = options.mode is Mode.PULL_REQUEST and options.restored is None
@@ -62,7 +71,7 @@ class _Export:
         else:
             names = sorted(self.options.restored)
         settled = set(filter(self._is_settled, names))
-        pairs = comparison.pairs([name for name in names if name not in settled])
+        pairs = comparison.pairs([name for name in names if name not in settled], self._expect)
         self.compared = settled.union(pair.name for pair in pairs if pair.readable)
         inventory = comparison.inventory
         result.problems += self.workspace.tree.problems + inventory.problems
@@ -88,6 +97,11 @@ class _Export:
         self.memory.observe_tables(markers)
         self._save("Advance bases")
         return result
+
+    def _expect(self, pair: Pair) -> None:
+        """Reading is paced by a quota, which leaves time to format what has come."""
+        if "sql" in pair.verdict.drift:
+            self.formatter.expect(jobs_of(pair.live.fields))
 
     def _covers(self, name: Name) -> bool:
         """A run that saw only part of the project must not withdraw the rest of a proposal."""
@@ -135,13 +149,11 @@ class _Export:
                 self.after[name] = pair
                 files = self.workspace.tree.files(name) if pair.ours else {}
                 self.edits[name] = {role: file.content for role, file in files.items()}
-        style = self.workspace.style
-        for name, document in (to_write | laid_out(to_format, style, self.result.notes)).items():
+        to_write |= laid_out(to_format, self.formatter, self.result.notes)
+        project, indent = self.comparison.project, indent_of(self.formatter.style)
+        for name, one in to_write.items():
             try:
-                project, indent = self.comparison.project, indent_of(style)
-                contents = (
-                    write_document(name, project, document, indent) if document.fields else {}
-                )
+                contents = write_document(name, project, one, indent) if one.fields else {}
             except ViewvaultError:  # reported when its copy could not be saved
                 del self.after[name]
                 continue
@@ -204,7 +216,7 @@ class _Export:
         comparison, workspace, result = self.comparison, self.workspace, self.result
         remembered = {text for name in settled for text in comparison.state.record(name).reads}
         reads = set(map(titled, remembered)).union(*(pair.reads for pair in pairs))
-        schemas = read_schemas(comparison, reads)
+        schemas = self.schemas.read(reads)
         result.notes += schemas.notes
         result.problems += schemas.problems
 

@@ -1,5 +1,6 @@
 """Lays out the SQL of definitions, for `export` and for `fmt`."""
 
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 
 from viewvault.definitions import model
@@ -10,7 +11,7 @@ from viewvault.definitions.model import Fields
 from viewvault.definitions.workspace import Workspace
 from viewvault.errors import InputError, ViewvaultError
 from viewvault.names import Name, Selection
-from viewvault.sql.layout import Form, Style, lay_out_all
+from viewvault.sql.layout import Form, Formatter, Job, Style
 from viewvault.sql.tokens import essence, final_semicolon, followed_by, tokenize
 
 _FORMS: dict[str, Form] = {
@@ -31,18 +32,19 @@ def indent_of(style: Style) -> str:
     return "\t" if style.indent_unit == "tab" else " " * style.tab_space_size
 
 
+def jobs_of(fields: Fields) -> list[Job]:
+    """Its GoogleSQL, if it has any."""
+    has_sql = "sql" in fields and "legacy" not in fields
+    return [(fields["sql"], _FORMS.get(fields["type"], "query"))] if has_sql else []
+
+
 def laid_out(
-    documents: dict[Name, Document], style: Style, notes: list[str]
+    documents: dict[Name, Document], formatter: Formatter, notes: list[str]
 ) -> dict[Name, Document]:
-    """Return those that have GoogleSQL to lay out. Each that cannot be gets a note instead."""
-    names = [
-        n for n, one in documents.items() if "sql" in one.fields and "legacy" not in one.fields
-    ]
-    jobs = [
-        (f["sql"], _FORMS.get(f["type"], "query")) for f in (documents[n].fields for n in names)
-    ]
+    """Return those that have SQL to lay out. Each that cannot be gets a note instead."""
+    jobs = {name: job for name, one in documents.items() for job in jobs_of(one.fields)}
     done = {}
-    for name, layout in zip(names, lay_out_all(jobs, style), strict=True):
+    for name, layout in zip(jobs, formatter.lay_out_all([*jobs.values()]), strict=True):
         if layout.problem:
             notes.append(f"Kept the layout of {name}: {layout.problem}.")
         else:
@@ -68,8 +70,10 @@ def format_files(workspace: Workspace, selection: Selection, *, write: bool) -> 
         end = semicolon.end if (semicolon := final_semicolon(tokenize(text))) else len(text)
         texts[name] = text[:end], text[end:].rstrip()
         documents[name] = Document(read_statement(text[:end]).fields)
+    with closing(Formatter(style)) as formatter:
+        documents = laid_out(documents, formatter, result.notes)
     changes = {}
-    for name, document in laid_out(documents, style, result.notes).items():
+    for name, document in documents.items():
         (statement, after), file = texts[name], tree.files(name)["sql"]
         text = _with_body(statement, document.fields, indent_of(style)).strip() + f"{after}\n"
         if text.encode() != file.content:

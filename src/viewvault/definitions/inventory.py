@@ -3,21 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cached_property
 
 from viewvault.definitions.live import COLLECTIONS
-from viewvault.definitions.markers import fingerprints
+from viewvault.definitions.markers import Fingerprints
 from viewvault.definitions.resources import ROUTINE_TYPES, VIEW_TYPES
 from viewvault.errors import ViewvaultError
 from viewvault.names import Name, Selection, Space
-from viewvault.plain import Json, digest
+from viewvault.plain import Json
 from viewvault.services.bigquery import BigQuery, id_of
 from viewvault.services.transport import ApiError
 from viewvault.threads import side_by_side
 
-# With no more views than this in a region, reading them all is quicker than a query, and free.
-FEW_VIEWS = 150
 _TABLE_TYPES = "TABLE", "EXTERNAL", "SNAPSHOT", "CLONE", "MODEL"
 # BigQuery's own datasets, for cached results and scripts.
 _ANONYMOUS = re.compile(r"_(script)?[0-9a-f]{40}")
@@ -25,20 +21,25 @@ _ANONYMOUS = re.compile(r"_(script)?[0-9a-f]{40}")
 
 class Inventory:
     def __init__(
-        self, bigquery: BigQuery, selection: Selection, *, full: bool = False, routines: bool = True
+        self,
+        bigquery: BigQuery,
+        selection: Selection,
+        fingerprints: Fingerprints | None = None,
+        *,
+        routines: bool = True,
     ) -> None:
-        self._bigquery, self._selection, self._full = bigquery, selection, full
+        """Without `fingerprints`, nothing has a marker."""
+        self._bigquery, self._selection, self._fingerprints = bigquery, selection, fingerprints
         self._spaces = [Space.VIEW, Space.ROUTINE] if routines else [Space.VIEW]
         self.problems: list[ViewvaultError] = []
-        self.notes: list[str] = []
+        self.notes: list[str] = fingerprints.notes if fingerprints else []
         self.locations: dict[str, str] = {}  # of the datasets that exist
         self.listings: dict[tuple[str, Space], dict[str, Json]] = {}  # complete ones only
         self._asked: set[str] = set()
         self._gone: set[str] = set()
         self._written: set[Name] = set()
         self._unreachable: list[str] = []
-        self._views: Counter[str] = Counter()
-        self._queries: dict[str, Future[dict[tuple[str, str], int] | ApiError]] = {}
+        self._views: Counter[str] = Counter()  # the selected ones, by dataset
         self._list([d for d in self._datasets() if selection.reaches(id_of(d))])
 
     def look_for(self, datasets: Iterable[str]) -> None:
@@ -86,26 +87,11 @@ class Inventory:
 
     def marker(self, name: Name) -> str:
         """A text that changes with the object, had without reading it; '' if there is none."""
-        if self._full or name in self._written or not (item := self.item(name)):
+        if not self._fingerprints or name in self._written or not (item := self.item(name)):
             return ""
         if name.space is Space.ROUTINE:
             return str(item.get("etag", ""))
-        number = self._fingerprints.get(name[:2])
-        if name.space is Space.TABLE:  # one that is rebuilt or sharded daily is still the same
-            item = {k: item[k] for k in item.keys() - {"id", "tableReference", "creationTime"}}
-        elif item["type"] != "VIEW" or item.get("view", {}).get("useLegacySql", True):
-            return ""  # the queries show too little of these
-        return "" if number is None else digest([number, item])
-
-    @cached_property
-    def _fingerprints(self) -> dict[tuple[str, str], int]:
-        numbers: dict[tuple[str, str], int] = {}
-        for location, query in self._queries.items():
-            if isinstance(result := query.result(), ApiError):
-                self.notes.append(f"Read each view in {location}, as no query could run: {result}")
-            else:
-                numbers |= result
-        return numbers
+        return self._fingerprints.marker(name, item)
 
     def _datasets(self) -> list[Json]:
         try:
@@ -144,20 +130,16 @@ class Inventory:
 
     def _take(self, dataset: str, space: Space, listing: dict[str, Json]) -> None:
         self.listings[dataset, space] = listing
-        location = self.locations[dataset]
         for id_, item in listing.items():
             kind = item.get("type", item.get("routineType"))
             if kind in _TABLE_TYPES or Name(dataset, id_, space) not in self._selection:
                 continue
-            self._views[location] += kind == "VIEW"
+            self._views[dataset] += kind == "VIEW"
             if not _is_ours(item):
                 self.notes.append(f"Passed over {dataset}.{id_}: its kind, {kind}, is unknown.")
-        # The query is the slowest step, so it starts as soon as it is known to be worth it.
-        if self._views[location] > FEW_VIEWS and location not in self._queries and not self._full:
-            datasets = sorted(name for name, where in self.locations.items() if where == location)
-            pool = ThreadPoolExecutor(1)
-            self._queries[location] = pool.submit(fingerprints, self._bigquery, location, datasets)
-            pool.shutdown(wait=False)
+        if self._fingerprints:
+            places = self.locations.items()
+            self._fingerprints.foresee((where, name, self._views[name]) for name, where in places)
 
 
 def _is_ours(item: Json) -> bool:

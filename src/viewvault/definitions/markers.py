@@ -1,10 +1,20 @@
 """One query a region that fingerprints every table and view, to find the few that changed."""
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future
+from functools import partial
 
+from viewvault.names import Name, Space
+from viewvault.plain import Json, digest
 from viewvault.services.bigquery import BigQuery, information_schema
 from viewvault.services.transport import ApiError
+from viewvault.threads import in_background
 
+Numbers = dict[tuple[str, str], int]  # by dataset and table
+
+# With no more objects than this in a region, reading them all is quicker than a query, and free.
+FEW = 150
 # TABLES.ddl is slow, and says nothing that these and the REST listing do not.
 _SHOWN = {
     "VIEWS": ["use_standard_sql", "view_definition"],
@@ -14,11 +24,48 @@ _SHOWN = {
 }
 
 
+class Fingerprints:
+    """The query is a run's slowest step, so it starts as soon as it is known to be worth it."""
+
+    def __init__(self, bigquery: BigQuery, project: str) -> None:
+        self._query = partial(fingerprints, bigquery, project)
+        self._asked: set[tuple[str, str]] = set()
+        self._running: list[tuple[str, Future[Numbers]]] = []
+        self._numbers: Numbers = {}
+        self.notes: list[str] = []
+
+    def foresee(self, census: Iterable[tuple[str, str, int]]) -> None:
+        """Given datasets' locations, names and sizes, start on those that no query covers yet."""
+        datasets, sizes = defaultdict(list), Counter[str]()
+        for location, dataset, size in census:
+            if (location.lower(), dataset) not in self._asked:
+                datasets[location].append(dataset)
+                sizes[location] += size
+        for location in (location for location, size in sizes.items() if size > FEW):
+            self._asked.update((location.lower(), dataset) for dataset in datasets[location])
+            query = in_background(partial(self._query, location, sorted(datasets[location])))
+            self._running.append((location, query))
+
+    def marker(self, name: Name, item: Json) -> str:
+        """Join the object's number to its item in the listing; '' where they show too little."""
+        while self._running:
+            location, query = self._running.pop()
+            try:
+                self._numbers |= query.result()
+            except ApiError as error:
+                self.notes.append(f"Read each view in {location}, as no query could run: {error}")
+        number = self._numbers.get((name.dataset, name.id))
+        if name.space is Space.TABLE:  # one that is rebuilt or sharded daily is still the same
+            item = {k: item[k] for k in item.keys() - {"id", "tableReference", "creationTime"}}
+        elif item["type"] != "VIEW" or item.get("view", {}).get("useLegacySql", True):
+            return ""
+        return "" if number is None else digest([number, item])
+
+
 def fingerprints(
-    bigquery: BigQuery, location: str, datasets: Sequence[str]
-) -> dict[tuple[str, str], int] | ApiError:
-    """Return a number for each dataset and table, or why the query could not be run."""
-    schema = information_schema(bigquery.project, location)
+    bigquery: BigQuery, project: str, location: str, datasets: Sequence[str]
+) -> Numbers:
+    schema = information_schema(project, location)
     rows = "\n  UNION ALL\n".join(
         f"  SELECT table_schema, table_name, CONCAT('{view}', {_joined(columns)}) AS facts\n"
         f"  FROM {schema}.{view} WHERE table_schema IN UNNEST(@datasets)"
@@ -28,10 +75,7 @@ def fingerprints(
         "SELECT table_schema, table_name, BIT_XOR(FARM_FINGERPRINT(facts)) AS fingerprint\n"
         f"FROM (\n{rows}\n)\nGROUP BY table_schema, table_name"
     )
-    try:
-        result = bigquery.query(sql, location, datasets=datasets)
-    except ApiError as error:
-        return error
+    result = bigquery.query(sql, location, datasets=datasets)
     return {(dataset, table): number for dataset, table, number in result}
 
 

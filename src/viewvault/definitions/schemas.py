@@ -1,16 +1,22 @@
 """The schemas of the tables that views read. They are context: BigQuery always wins."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import partial
 
 from viewvault.definitions.comparison import Comparison
 from viewvault.definitions.files.documents import Contents
 from viewvault.definitions.files.tables import table_name, write_table
+from viewvault.definitions.markers import FEW
+from viewvault.definitions.other_projects import OtherProject
 from viewvault.definitions.resources import VIEW_TYPES
 from viewvault.errors import ViewvaultError
 from viewvault.names import Name, Space, matches
 from viewvault.plain import Json
 from viewvault.services.transport import ApiError
-from viewvault.threads import side_by_side
+from viewvault.threads import in_background, side_by_side
 
 
 @dataclass
@@ -23,42 +29,69 @@ class Schemas:
     problems: list[ViewvaultError] = field(default_factory=list)
 
 
-def read_schemas(comparison: Comparison, reads: set[Name]) -> Schemas:
-    inventory, workspace, schemas = comparison.inventory, comparison.workspace, Schemas()
-    for read in reads:
-        item = inventory.item(read) or {}
-        is_view = item.get("type") in VIEW_TYPES if item else workspace.tree.has(read)
-        if read.space is Space.VIEW and not is_view:
-            schemas.wanted.add(table_name(read))
-    unread = []
-    for name in sorted(schemas.wanted):
-        if matches(name, comparison.selection.exclude):
-            continue
-        listing = inventory.listings.get((name.dataset, Space.VIEW))
-        table = name._replace(id=_newest(name.id, listing)) if listing else name
-        if inventory.is_absent(table):
-            schemas.gone.add(name)
-            continue
-        record, marker = comparison.state.record(name), inventory.marker(table)
-        schemas.markers[name] = marker
-        current = marker and (record.marker, record.stamp) == (marker, workspace.tree.stamp(name))
-        if not (current and workspace.is_committed(name)):
-            unread.append((name, table))
+class SchemaReader:
+    def __init__(self, comparison: Comparison) -> None:
+        self._comparison, self._tree = comparison, comparison.workspace.tree
+        self._others: dict[str, Future[OtherProject]] = {}
+        if not comparison.selection.names:  # the files foretell what will be wanted
+            self._look_abroad(name for name in self._tree.objects if name.space is Space.TABLE)
 
-    def read_table(names: tuple[Name, Name]) -> Json:
-        dataset, id_, _ = names[1]
+    def read(self, reads: set[Name]) -> Schemas:
+        comparison = self._comparison
+        schemas = Schemas({table_name(read) for read in reads if self._is_table(read)})
+        names = sorted(n for n in schemas.wanted if not matches(n, comparison.selection.exclude))
+        self._look_abroad(names)
+        unread = {}
+        for name in names:
+            table, marker = self._find(name)
+            if comparison.inventory.is_absent(table):
+                schemas.gone.add(name)
+                continue
+            record, schemas.markers[name] = comparison.state.record(name), marker
+            current = marker and (record.marker, record.stamp) == (marker, self._tree.stamp(name))
+            if not (current and comparison.workspace.is_committed(name)):
+                unread[name] = table
+        for name, reply in side_by_side(lambda n: self._get(unread[n]), unread, "Reading schemas"):
+            if not isinstance(reply, ViewvaultError):
+                schemas.contents[name] = write_table(name, reply)
+            elif isinstance(reply, ApiError) and reply.status in (400, 403, 404):
+                schemas.notes.append(f"No schema for {name}, which a view reads: {reply}")
+            else:
+                schemas.problems.append(ViewvaultError(f"Could not read {name.label}: {reply}"))
+        return schemas
+
+    def _is_table(self, read: Name) -> bool:
+        item = self._comparison.inventory.item(read)
+        is_view = item.get("type") in VIEW_TYPES if item else self._tree.has(read)
+        return read.space is Space.VIEW and not is_view
+
+    def _look_abroad(self, tables: Iterable[Name]) -> None:
+        by_project = defaultdict(list)
+        for name in tables if self._comparison.fingerprints else ():
+            by_project[_project_of(name)].append(name)
+        for project, names in by_project.items():
+            if project and project not in self._others and len(names) > FEW:
+                look = partial(OtherProject, self._comparison.bigquery, project, names)
+                self._others[project] = in_background(look)
+
+    def _find(self, name: Name) -> tuple[Name, str]:
+        """Return the table that stands for this name, and its marker."""
+        inventory = self._comparison.inventory
+        other = looking.result() if (looking := self._others.get(_project_of(name))) else None
+        own = inventory.listings.get((name.dataset, Space.VIEW))
+        listing = other.listings.get(name.dataset) if other else own
+        table = name._replace(id=_newest(name.id, listing or {}))
+        return table, (other or inventory).marker(table)
+
+    def _get(self, table: Name) -> Json:
+        bigquery, (dataset, id_, _) = self._comparison.bigquery, table
         if id_.endswith("*"):  # in a dataset that was not listed
-            id_ = _newest(id_, comparison.bigquery.listing("tables", dataset))
-        return comparison.bigquery.call("tables.get", dataset, id_)
+            id_ = _newest(id_, bigquery.listing("tables", dataset))
+        return bigquery.call("tables.get", dataset, id_)
 
-    for (name, _), reply in side_by_side(read_table, unread, "Reading table schemas"):
-        if not isinstance(reply, ViewvaultError):
-            schemas.contents[name] = write_table(name, reply)
-        elif isinstance(reply, ApiError) and reply.status in (400, 403, 404):
-            schemas.notes.append(f"No schema for {name}, which a view reads: {reply}")
-        else:
-            schemas.problems.append(ViewvaultError(f"Could not read {name.label}: {reply}"))
-    return schemas
+
+def _project_of(table: Name) -> str:
+    return table.dataset.rpartition(".")[0]
 
 
 def _newest(id_: str, listing: dict[str, Json]) -> str:

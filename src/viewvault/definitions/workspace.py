@@ -1,6 +1,8 @@
 """A views folder in a git work tree: its files now, as committed, and before."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -11,7 +13,7 @@ from viewvault.definitions.history import History
 from viewvault.definitions.remap import Remap
 from viewvault.definitions.state.journal import Journal
 from viewvault.errors import InputError
-from viewvault.names import Name
+from viewvault.names import Name, Selection
 from viewvault.plain import digest
 from viewvault.services.git import Repository
 from viewvault.sql.layout import Style
@@ -45,7 +47,7 @@ class Workspace:
     def tree(self) -> Tree:
         blob_id, committed = self.repository.blob_id, self.committed.blobs
         blobs = {}
-        for path in folder.scan(self.root, self.prefix):
+        for path in self._paths:
             blobs[path] = blob_id(content := folder.read(self.root, path))
             # Git on Windows changes the line ends as it checks out: that is nobody's edit.
             if b"\r\n" in content:
@@ -87,6 +89,16 @@ class Workspace:
                     "does. Correct --dir, or run `viewvault export` first."
                 )
 
+    def census(self, selection: Selection) -> Iterator[tuple[str, str, int]]:
+        """Each dataset's location, name and number of views, had far sooner than the tree."""
+        views = Counter(path.rpartition("/")[0] for path in self._paths if path.endswith(".sql"))
+        settings = (path for path in self._paths if path.endswith("/dataset.yml"))
+        tree = Tree.without_git(self.root, self.prefix, settings)
+        for name in filter(selection.__contains__, tree.objects):
+            with suppress(InputError):
+                if location := tree.document(name).fields.get("location"):
+                    yield location, name.dataset, views[str(tree.path(name)).rpartition("/")[0]]
+
     def is_committed(self, name: Name) -> bool:
         return self.tree.stored(name) == self.committed.stored(name)
 
@@ -107,12 +119,16 @@ class Workspace:
         folder.write(self.root, changes, self.repository.git_dir)
 
     def reload(self) -> None:
-        for cached in "head", "head_time", "committed", "tree", "history", "_stems":
+        for cached in "head", "head_time", "committed", "tree", "history", "_paths", "_stems":
             self.__dict__.pop(cached, None)
 
     def _tree_at(self, commit: str | None, prefix: str) -> Tree:
         blobs, read = self.repository.blobs(commit, prefix or "."), self.repository.read
         return Tree(prefix, blobs, lambda blob: read(blob.id), self.remap)
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        return list(folder.scan(self.root, self.prefix))
 
     @cached_property
     def _stems(self) -> Stems:

@@ -14,7 +14,7 @@ from viewvault.threads import WORKERS
 JOBS_AT_ONCE = 2 * WORKERS  # the size of the connection pool
 # BigQuery runs at most 100 snapshot jobs of a project at a time.
 _SNAPSHOTS = threading.Semaphore(90)
-_TRIES = 4
+_TRIES, _LOOKS = 4, 20
 _FIRST_PAUSE = 0.1  # seconds
 _WORTH_A_NEW_JOB = (
     *("backendError", "internalError", "rateLimitExceeded"),
@@ -81,13 +81,13 @@ def succeeded_at(bigquery: BigQuery, name: str, location: str) -> int | None:
 
 def _finished(bigquery: BigQuery, job: Json) -> Json:
     id_, location = (job["jobReference"][key] for key in ("jobId", "location"))
-    pause, not_found = _FIRST_PAUSE, 0
+    started, not_found = time.monotonic(), 0
     while job.get("status", {}).get("state") != "DONE":
-        time.sleep(pause)
-        pause = min(pause * 1.2 + _FIRST_PAUSE, 10)
+        # The job's end is noticed at most a twentieth late.
+        time.sleep(min(max(_FIRST_PAUSE, (time.monotonic() - started) / 20), 10))
         found = bigquery.find("jobs.get", "", id_, location=location)
         # Just after a 409, the job may not be found yet.
-        if (not_found := not_found + (found is None)) > _TRIES:
+        if (not_found := not_found + (found is None)) > _LOOKS:
             raise ApiError(f"BigQuery has lost track of job {id_}. Run again.")
         job = found or job
     return job

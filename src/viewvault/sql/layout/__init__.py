@@ -4,8 +4,8 @@
 `printer` writes them, and `formatter` checks the result. `batch` shares the work among cores.
 """
 
-from viewvault.sql.layout.batch import lay_out_all
+from viewvault.sql.layout.batch import Formatter, Job
 from viewvault.sql.layout.formatter import lay_out
 from viewvault.sql.layout.model import Form, Layout, Style
 
-__all__ = ["Form", "Layout", "Style", "lay_out", "lay_out_all"]
+__all__ = ["Form", "Formatter", "Job", "Layout", "Style", "lay_out"]

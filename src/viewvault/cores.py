@@ -1,10 +1,16 @@
-"""Worker processes, for work that the interpreter's lock would keep to one core."""
+"""Worker processes, for work that would keep to one core; and a thread with a deep stack."""
 
 import os
 import signal
 import threading
 from collections.abc import Callable
 from concurrent.futures import Executor
+from functools import cache
+from typing import TypeVar
+
+T = TypeVar("T")
+_DEEP_STACK = 255 * 2**20  # Windows allows no more. Only the part that is used takes memory.
+_DEEP = "deep-stack"
 
 
 def worker_pool(wanted: int, prepare: Callable[[], object] = bool) -> Executor | None:
@@ -21,6 +27,25 @@ def worker_pool(wanted: int, prepare: Callable[[], object] = bool) -> Executor |
             pool.submit(int)
     except (OSError, NotImplementedError):  # some sandboxes have no processes to give
         return None
+    return pool
+
+
+def on_deep_stack(work: Callable[[], T]) -> T:
+    """Run compiled code that recurses with no limit, and would overflow the usual stack."""
+    if threading.current_thread().name.startswith(_DEEP):
+        return work()
+    return _deep_thread().submit(work).result()
+
+
+@cache
+def _deep_thread() -> Executor:
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool, usual = ThreadPoolExecutor(1, _DEEP), threading.stack_size(_DEEP_STACK)
+    try:
+        pool.submit(int)
+    finally:
+        threading.stack_size(usual)
     return pool
 
 

@@ -5,6 +5,7 @@ sqlglot is imported at the first analysis, so this module and `model` are cheap 
 
 from collections.abc import Sequence
 
+from viewvault.cores import on_deep_stack
 from viewvault.sql.columns.model import (
     Analysis,
     Catalog,
@@ -27,7 +28,7 @@ def analyse(
     from viewvault.sql.columns.queries import analyse_query
 
     try:
-        return analyse_query(sql, catalog, parameters, column_list)
+        return on_deep_stack(lambda: analyse_query(sql, catalog, parameters, column_list))
     except SqlError as error:
         return unanalysed(sql, str(error), error.line)
     except TooComplexError as error:

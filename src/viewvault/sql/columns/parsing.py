@@ -9,11 +9,15 @@ from sqlglot.dialects.bigquery import BigQuery
 from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
+from viewvault.cores import on_deep_stack
 from viewvault.sql.columns.model import TooComplexError
 from viewvault.sql.cursor import SqlError
 
 MAX_CHARACTERS = 2**20  # BigQuery's limit for any query
+MAX_TOKENS = 200_000  # each can take a kilobyte of the stack
 MAX_DEPTH = 60
+MAX_STEPS = 200  # sqlglot copies the query so far at each pipe operator
+_MAX_NODES = 1_000_000
 PIPE_STEP = "__tmp"  # starts the name of each CTE that sqlglot makes of a pipe operator
 
 # Its warnings are about translating between dialects, and would land in the user's terminal.
@@ -24,8 +28,12 @@ _DIALECT = BigQuery()
 _BARE_ARRAY = re.compile(
     r"(?i)(?<![\w.`])\w++(?:\.\w++)++(?=\s++(?:AS\s++)?\w++\s++WITH\s++OFFSET\b)"
 )
-_OPENERS = TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE
-_CLOSERS = TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END
+_CLOSERS = {
+    TokenType.L_PAREN: TokenType.R_PAREN,
+    TokenType.L_BRACKET: TokenType.R_BRACKET,
+    TokenType.L_BRACE: TokenType.R_BRACE,
+    TokenType.CASE: TokenType.END,
+}
 _PREFIXES = TokenType.NOT, TokenType.DASH, TokenType.PLUS, TokenType.TILDE, TokenType.INTERVAL
 _GENERICS = TokenType.ARRAY, TokenType.STRUCT, TokenType.RANGE
 
@@ -38,9 +46,10 @@ def parse(sql: str) -> tuple[exp.Expr, bool]:
     sql = _BARE_ARRAY.sub(r"UNNEST(\g<0>)", sql)
     try:
         tokens = _DIALECT.tokenize(sql)
-        _check_depth(tokens)
+        _check_limits(tokens)
         # The parser backtracks, which doubles its work at each level of `DATE(DATE(…))`.
-        trees = _DIALECT.parser(max_nodes=50_000 + 10 * len(tokens)).parse(tokens, sql)
+        parser = _DIALECT.parser(max_nodes=min(50_000 + 10 * len(tokens), _MAX_NODES))
+        trees = on_deep_stack(lambda: parser.parse(tokens, sql))
     except ParseError as error:
         line = error.errors[0].get("line") if error.errors else None
         raise SqlError("its SQL could not be parsed", line or 1) from None
@@ -52,22 +61,31 @@ def parse(sql: str) -> tuple[exp.Expr, bool]:
     return trees[0], any(token.token_type is TokenType.PIPE_GT for token in tokens)
 
 
-def _check_depth(tokens: list[Token]) -> None:
-    """The compiled parser has no recursion limit: it would overflow the C stack."""
-    brackets = angles = prefixes = 0
+def _check_limits(tokens: list[Token]) -> None:
+    """Refuse what the parser would take too much stack or time over."""
+    if len(tokens) > MAX_TOKENS:
+        raise TooComplexError("it is too long to analyse")
+    opened: list[TokenType] = []
+    steps = [0]  # at each level of nesting
+    angles = prefixes = 0
     before = None
     for token in tokens:
         type_ = token.token_type
         prefixes = prefixes + 1 if type_ in _PREFIXES else 0
-        if type_ in _OPENERS:
-            brackets += 1
-        elif type_ in _CLOSERS:
-            brackets = max(brackets - 1, 0)
+        if type_ in _CLOSERS and not (type_ is TokenType.CASE and before is TokenType.DOT):
+            opened.append(type_)
+            steps.append(0)
+        elif opened and type_ is _CLOSERS[opened[-1]]:
+            del opened[-1], steps[-1]
+        elif type_ is TokenType.PIPE_GT or type_ is before is TokenType.FROM:
+            steps[-1] += 1
         elif type_ is TokenType.LT and before in _GENERICS:
             angles += 1
         elif type_ is TokenType.GT and angles:
             angles -= 1
-        if brackets + angles + prefixes > MAX_DEPTH:
+        if steps[-1] > MAX_STEPS:
+            raise TooComplexError(f"it has over {MAX_STEPS} pipe steps, too many to analyse")
+        if len(opened) + angles + prefixes > MAX_DEPTH:
             raise TooComplexError("it is nested too deeply to analyse")
         before = type_
 

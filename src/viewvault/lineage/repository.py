@@ -19,6 +19,7 @@ from viewvault.lineage.tracer import UNKNOWN, Entry, Tracer
 from viewvault.names import Name, Space
 from viewvault.plain import Json
 from viewvault.sql.columns.model import Analysis, Lookup
+from viewvault.sql.tokens import MAX_TOKENS
 
 
 class RepositoryTracer(Tracer):
@@ -81,7 +82,7 @@ class RepositoryTracer(Tracer):
         """Even a broken file shows what it reads."""
         if not self.tree.has(name):
             return {"type": "TABLE"}
-        text = self.tree.files(name)["sql"].content.decode(errors="replace")
+        text = self.tree.files(name)["sql"].content[:MAX_TOKENS].decode(errors="replace")
         return {"type": model.VIEW if name.space is Space.VIEW else UNKNOWN, "sql": text}
 
 

@@ -4,7 +4,7 @@ import os
 import sys
 
 from viewvault.definitions.files import folder
-from viewvault.definitions.files.documents import File, decode_text
+from viewvault.definitions.files.documents import File, decode_sql
 from viewvault.errors import InputError
 from viewvault.sensors.follow import Follower
 from viewvault.sensors.model import Address, Kind, Reads, Sensor
@@ -23,7 +23,7 @@ def sensor_of(subject: str, follower: Follower) -> Sensor:
     else:
         address = _address(subject, follower)
         return follower.sensor(str(address), Reads({address}))
-    return follower.sensor(file.path, read_script(decode_text(file), follower.project, file.path))
+    return follower.sensor(file.path, read_script(decode_sql(file), follower.project, file.path))
 
 
 def _address(subject: str, follower: Follower) -> Address:

@@ -1,8 +1,10 @@
 """Splits SQL into tokens that keep every byte, and says when two texts are the same SQL."""
 
 import re
+from itertools import islice
 from typing import NamedTuple
 
+MAX_TOKENS = 2**20  # BigQuery takes no statement with more characters than this
 _STRING = (
     r"(?:[rR][bB]?|[bB][rR]?)?(?:"
     r'"""(?:[^"\\]++|\\.|"(?!""))*+"""'
@@ -44,6 +46,11 @@ class Token(NamedTuple):
 def tokenize(sql: str) -> list[Token]:
     """Return the tokens and comments of any text. Only whitespace lies between them."""
     return [Token(match.lastgroup or "", match[0], match.start()) for match in _TOKEN.finditer(sql)]
+
+
+def has_too_many(sql: str) -> bool:
+    """Count without keeping them, as a token takes over 100 bytes."""
+    return len(sql) > MAX_TOKENS and any(islice(_TOKEN.finditer(sql), MAX_TOKENS, None))
 
 
 def code_tokens(sql: str) -> list[Token]:

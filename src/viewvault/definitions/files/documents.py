@@ -13,7 +13,7 @@ from viewvault.definitions.model import Fields, needs_ddl, snapshot
 from viewvault.errors import InputError, ViewvaultError
 from viewvault.names import Name, Space
 from viewvault.sql.cursor import SqlError
-from viewvault.sql.tokens import line_of
+from viewvault.sql.tokens import MAX_TOKENS, has_too_many, line_of
 
 Contents = dict[Role, bytes]
 
@@ -72,7 +72,7 @@ def says_the_same(role: Role, old: File, new: bytes) -> bool:
     """Can the old file stay as its author left it?"""
     if role == "yml":
         return yamlfile.load(old.content, old.path) == yamlfile.load(new, old.path)
-    before, after = (read_statement(decode_text(File(old.path, c))) for c in (old.content, new))
+    before, after = (read_statement(decode_sql(File(old.path, c))) for c in (old.content, new))
     return snapshot(before.fields) == snapshot(after.fields)
 
 
@@ -92,8 +92,16 @@ def decode_text(file: File) -> str:
     return text.replace("\r\n", "\n") if text.count("\n") == text.count("\r\n") else text
 
 
+def decode_sql(file: File) -> str:
+    if has_too_many(text := decode_text(file)):
+        raise InputError(
+            f"{file.path}: it has over {MAX_TOKENS:,} tokens, more than BigQuery takes. Split it."
+        )
+    return text
+
+
 def _read_sql(name: Name, file: File) -> tuple[Statement, str | None]:
-    text = decode_text(file)
+    text = decode_sql(file)
     try:
         statement = read_statement(text)
         return statement, _check_name(name, statement, text)

@@ -6,6 +6,10 @@ import yaml
 
 from viewvault.errors import InputError
 
+MAX_NESTING = 100
+MAX_VALUES = 250_000  # a table of 10,000 described columns has 90,000
+_A_VALUE = 100  # characters of text that count as one more
+
 
 class _Loader(yaml.CBaseLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
@@ -36,6 +40,7 @@ def load(content: bytes, path: str, *, secret: bool = False) -> dict[str, Any]:
     An error quotes no line of a file that may hold a `secret`.
     """
     try:
+        _check_limits(content, path)
         document = yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:
         number = error.problem_mark.line if error.problem_mark else 0
@@ -43,13 +48,40 @@ def load(content: bytes, path: str, *, secret: bool = False) -> dict[str, Any]:
         line = b"".join(content.splitlines()[number : number + 1])[:60].decode(errors="replace")
         cause = error.problem if secret else f"{error.problem}, in {line!r}"
         raise InputError(f"{path}:{number + 1}: {cause}. Correct the YAML.") from None
-    except RecursionError:
-        raise InputError(f"{path}: exceeded maximum nesting depth. Flatten it.") from None
     except yaml.YAMLError:
         raise InputError(f"{path}: it is not UTF-8 text. Save it as UTF-8.") from None
     if document and not isinstance(document, dict):
         raise InputError(f"{path}: it is not a mapping. Write one `key: value` on each line.")
     return document or {}
+
+
+def _check_limits(content: bytes, path: str) -> None:
+    """Measure it with its aliases written out, since that is how it will be walked."""
+    anchored: dict[str | None, tuple[int, int]] = {}  # how many values, and how many levels
+    opened: list[tuple[str | None, int]] = []  # an anchor, and the count before it
+    deepest, count = [0], 0  # the deepest level reached within each that is open
+    for event in yaml.parse(content, _Loader):
+        if isinstance(event, yaml.ScalarEvent):
+            count += (size := 1 + len(event.value) // _A_VALUE)
+            anchored[event.anchor] = size, 0
+        elif isinstance(event, yaml.AliasEvent):
+            size, levels = anchored.get(event.anchor, (0, 0))
+            count, deepest[-1] = count + size, max(deepest[-1], len(opened) + levels)
+        elif isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, count))
+            deepest.append(len(opened))
+            count += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            (anchor, before), level = opened.pop(), deepest.pop()
+            anchored[anchor] = count - before, level - len(opened)
+            deepest[-1] = max(deepest[-1], level)
+        if deepest[-1] > MAX_NESTING:
+            raise InputError(f"{path}: it is nested over {MAX_NESTING} deep. Flatten it.")
+        if count > MAX_VALUES:
+            raise InputError(
+                f"{path}: it has over {MAX_VALUES:,} values, with any aliases written out. "
+                "Remove some."
+            )
 
 
 def dump(document: dict[str, Any]) -> bytes:

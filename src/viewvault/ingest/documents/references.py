@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from viewvault import yamlfile
 from viewvault.errors import InputError
 
 _MAX_CHAIN = 20
+_MAX_FOLLOWED = 100  # in all, as each may lead to several more
 _NOTHING = None, "", "null", "~"  # YAML is read as text
 
 
@@ -19,6 +21,7 @@ class Source:
     name: str
     folder: Path
     root: Any
+    followed: Iterator[int] = field(default_factory=count)
 
     @classmethod
     def of_file(cls, file: Path) -> "Source":
@@ -35,7 +38,10 @@ class Source:
             if not (isinstance(value, Mapping) and key in value):
                 raise InputError(f"{self.name} has no {'.'.join(path)!r}. Correct the $ref.")
             value = value[key]
-        return self._expanded(value, path, chain)
+        try:
+            return self._expanded(value, path, chain)
+        except RecursionError:
+            raise InputError(f"{self.name}: its $refs nest too deeply. Flatten it.") from None
 
     def _expanded(self, value: Any, path: tuple[str, ...], chain: int) -> Any:
         if isinstance(value, list):
@@ -56,6 +62,8 @@ class Source:
         here = f"{self.name}: the $ref in {'.'.join(path) or 'it'}"
         if chain > _MAX_CHAIN:
             raise InputError(f"{here} leads in a circle. Break it.")
+        if next(self.followed) == _MAX_FOLLOWED:
+            raise InputError(f"{here} makes over {_MAX_FOLLOWED} to follow. Write some values out.")
         address, _, fragment = reference.partition("#")
         inside = tuple(filter(None, fragment.split(".")))
         if not address:  # one leading dot is this object, two are its parent, and so on
@@ -64,10 +72,11 @@ class Source:
             return self.resolved(start + inside, chain)
         if address.startswith("file://"):
             file = re.sub(r"^/(?=[A-Za-z]:)", "", address.removeprefix("file://"))
-            return self.of_file(self.folder / Path(file).expanduser()).resolved(inside, chain)
+            other = self.of_file(self.folder / Path(file).expanduser())
+            return replace(other, followed=self.followed).resolved(inside, chain)
         if variable := re.fullmatch(r"env://(\w+)", address):
             if not (text := os.environ.get(name := variable[1], "").strip()):
                 raise InputError(f"{here} needs the variable {name}. Set it.")
             root = yamlfile.load(text.encode(), name, secret=True) if text[0] == "{" else text
-            return Source(name, self.folder, root).resolved(inside, chain)
+            return replace(self, name=name, root=root).resolved(inside, chain)
         raise InputError(f"{here} is not understood. Use file://PATH, env://NAME or #KEY.")

@@ -30,11 +30,14 @@ _SAMPLES = {"string": "", "integer": 0, "number": 0.5, "boolean": False}
 _SAMPLES |= {"time": datetime.fromtimestamp(0, UTC)}
 _MARKERS = "_s_", "_i_", "_n_", "_b_", "_t_"
 _ARRAY = "_a_"
+_MAX_KEYS = 100
 
 
 def _path(text: Any) -> KeyPath:
     if not (isinstance(text, str) and all(path := tuple(text.split(".")))):
         raise ValueError("give a path such as order.id")
+    if len(path) > _MAX_KEYS:
+        raise ValueError(f"give a path of at most {_MAX_KEYS} keys")
     return path
 
 
@@ -49,6 +52,8 @@ def _seconds(duration: Any) -> int:
 
 def _leaves(tree: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
     """Paths may be written with dots, or by nesting."""
+    if len(path) > _MAX_KEYS:
+        raise ValueError(f"give paths of at most {_MAX_KEYS} keys")
     if isinstance(tree, dict):
         for key, inner in tree.items():
             yield from _leaves(inner, path + _path(key))

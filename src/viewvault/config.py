@@ -5,7 +5,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
-from viewvault import yamlfile
+from viewvault import smallfile, yamlfile
 from viewvault.errors import InputError
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -24,7 +24,7 @@ class Config(BaseModel):
 
 def read_config(file: Path, model: type[Model]) -> Model:
     try:
-        document = yamlfile.load(file.read_bytes(), str(file))
+        document = yamlfile.load(smallfile.read(file), str(file))
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}. Make it a readable file.") from None
     return validated({k.lower(): v for k, v in document.items() if v != ""}, model, str(file))

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from viewvault import smallfile
 from viewvault.errors import InputError
 from viewvault.sql.layout import Style
 
@@ -74,7 +75,7 @@ def _read_settings(file: Path) -> dict[str, Any]:
         delimiters=("=",), interpolation=None, inline_comment_prefixes=("#", ";")
     )
     try:
-        parser.read_string(file.read_text(encoding="utf-8-sig"), source=file.name)
+        parser.read_file(smallfile.read(file).decode("utf-8-sig").splitlines(), file.name)
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except OSError as error:

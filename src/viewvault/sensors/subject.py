@@ -3,6 +3,7 @@
 import os
 import sys
 
+from viewvault import smallfile
 from viewvault.definitions.files import folder
 from viewvault.definitions.files.documents import File, decode_sql
 from viewvault.errors import InputError
@@ -15,7 +16,7 @@ from viewvault.sql.tokens import Token
 
 def sensor_of(subject: str, follower: Follower) -> Sensor:
     if subject == "-":
-        file = File("stdin", sys.stdin.buffer.read())
+        file = File("stdin", smallfile.read_stream(sys.stdin.buffer, "stdin"))
     elif os.path.isdir(subject):  # noqa: PTH112 (a Path raises for an overlong name)
         raise InputError(f"{subject} is a folder. Give one file, or use --all --output DIR.")
     elif os.path.exists(subject):  # noqa: PTH110

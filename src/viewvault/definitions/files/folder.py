@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from viewvault.errors import InputError, ViewvaultError
+from viewvault.smallfile import MAX_FILE_BYTES
 
-MAX_FILE_BYTES = 8 * 2**20
 _OURS = ".sql", ".yml", ".yaml"
 
 

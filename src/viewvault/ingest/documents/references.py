@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from viewvault import yamlfile
+from viewvault import smallfile, yamlfile
 from viewvault.errors import InputError
 
 _MAX_CHAIN = 20
@@ -26,7 +26,7 @@ class Source:
     @classmethod
     def of_file(cls, file: Path) -> "Source":
         try:
-            content = file.read_bytes()
+            content = smallfile.read(file)
         except OSError as error:
             raise InputError(f"{file}: {error.strerror}. Make it a readable file.") from None
         return cls(str(file), file.parent, yamlfile.load(content, str(file), secret=True))

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from viewvault import yamlfile
+from viewvault import smallfile, yamlfile
 from viewvault.errors import InputError
 from viewvault.names import PROJECT_ID
 
@@ -134,7 +134,7 @@ def read_feeds(source: Source) -> list[Feed]:
     else:
         where, home = str(source), Path(source).parent
         try:
-            shared = _settings(yamlfile.load(Path(source).read_bytes(), where))
+            shared = _settings(yamlfile.load(smallfile.read(Path(source)), where))
         except OSError as error:
             raise InputError(f"{where}: {error.strerror}. Name a YAML file.") from None
     listed = shared.pop("feeds", [{}])

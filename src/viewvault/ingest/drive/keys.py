@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from viewvault import smallfile
 from viewvault.errors import InputError
 from viewvault.services.transport import service_account_credentials
 
@@ -15,7 +16,7 @@ def read_key(file: Path | None) -> "Credentials | None":
     if not file:
         return None
     try:
-        info = json.loads(file.read_bytes())
+        info = json.loads(smallfile.read(file))
     except OSError as error:
         # A key that was pasted in place of its path must not reach the log.
         shown = "The credentials" if "{" in str(file) else file

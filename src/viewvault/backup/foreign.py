@@ -62,7 +62,7 @@ def _entry(address: str, content: bytes, data: list[Piece]) -> Entry:
             entry.rows = int(table["numRows"])
             for _, column in columns(table["schema"]) if data else ():
                 column_type(column)  # so that a damaged one is found before anything is written
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else str(error).splitlines()[0]
         raise InputError(
             f"{address}: it is not a table's definition ({cause}). Mend or remove it."

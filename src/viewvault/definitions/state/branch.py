@@ -110,7 +110,7 @@ class StateBranch:
                     for row in json.loads(read(blob)):
                         dataset, id_, space = row.pop("name")
                         records[Name(dataset, id_, Space(space))] = Record(**row)
-                except (ValueError, TypeError, KeyError, AttributeError):
+                except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
                     raise RefusedError(
                         f"{path} on {self.name} is damaged. Revert the commit that changed it."
                     ) from None

@@ -16,7 +16,7 @@ class Journal:
         self._file = file
         try:
             self._written, self._held = json.loads(file.read_bytes())
-        except (OSError, ValueError):
+        except (OSError, ValueError, RecursionError):
             self._written, self._held = {}, {}
         self._saved = self._dump()
 

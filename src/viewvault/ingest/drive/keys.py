@@ -21,6 +21,6 @@ def read_key(file: Path | None) -> "Credentials | None":
         # A key that was pasted in place of its path must not reach the log.
         shown = "The credentials" if "{" in str(file) else file
         raise InputError(f"{shown}: {error.strerror}. Give the path of a key file.") from None
-    except ValueError:
+    except (ValueError, RecursionError):
         raise InputError(f"{file} is not JSON. Give the key file that Google issued.") from None
     return service_account_credentials(info, str(file))

@@ -7,7 +7,7 @@ from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 _CLOCK = re.compile(
-    r"(?ai)(?:^|,? +(?:at )?|T)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,6})0*)?)?"
+    r"(?ai)(?:^|,?(?<! ) +(?:at )?|T)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,6})0*)?)?"
     r" ?(?:([AP])\.?M\.?)? ?(Z|UTC|GMT|([+-])(\d\d):?([0-5]\d)?)?$"
 )
 _YEAR_FIRST = "%Y %m %d", "%Y %b %d"

@@ -21,7 +21,7 @@ class Delimited:
     def __init__(self, lines: Iterator[str], feed: Feed, known: Callable[[str], bool] | None):
         """`known` says whether a name is one of the feed's columns, if it has any yet."""
         self._feed, self._known = feed, known
-        head = list(islice(lines, _HEAD_LINES))
+        head = list(_head(lines))
         declared = re.fullmatch(r'(?i)"?sep=(.)"?\s*', head[0]) if head else None
         if declared:  # Excel's own note of the delimiter
             head[0] = "\n"
@@ -80,13 +80,26 @@ class Delimited:
 
     def _parse(self, lines: Iterable[str], first: int) -> Iterator[Row]:
         csv.field_size_limit(max(MAX_ROW, csv.field_size_limit()))
-        padded, line = self._padded, first
-        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=padded, strict=True)
+        padded, line, size = self._padded, first, 0
+
+        def measured() -> Iterator[str]:
+            nonlocal size
+            for text in lines:
+                if (size := size + len(text)) > MAX_ROW:
+                    raise BadLine(
+                        line,
+                        f"the row is over {MAX_ROW:,} characters. Close its quote, or split it.",
+                    )
+                yield text
+
+        reader = csv.reader(
+            measured(), delimiter=self.delimiter, skipinitialspace=padded, strict=True
+        )
         try:
             for cells in reader:
                 if any(map(str.strip, cells)):
                     yield line, list(map(str.strip, cells)) if padded else cells
-                line = first + reader.line_num
+                line, size = first + reader.line_num, 0
         except csv.Error as error:
             raise BadLine(
                 line,
@@ -129,7 +142,10 @@ class Delimited:
         else:
             splits = delimiters if len(names) == 1 else delimiter
             widest = max(len(cells(n, each)) for n in lines[:5] for each in splits)
-            doubtful = widest > len(names) or any(_VALUE.fullmatch(name) for name in names)
+            is_cut = len(head[line - 1]) > _HEAD_CHARACTERS  # so `names` are only its first
+            doubtful = (widest > len(names) and not is_cut) or any(
+                _VALUE.fullmatch(name) for name in names
+            )
         if doubtful:
             raise BadLine(
                 lines[0],
@@ -137,6 +153,14 @@ class Delimited:
                 "and set `header_row` to the line that names them.",
             )
         return delimiter, line
+
+
+def _head(lines: Iterator[str]) -> Iterator[str]:
+    size = 0
+    for text in islice(lines, _HEAD_LINES):
+        yield text
+        if (size := size + len(text)) > MAX_ROW:
+            return
 
 
 def _filled(cells: Iterable[str]) -> list[str]:

@@ -48,6 +48,8 @@ def read_documents(file: str, *, lines: bool = False) -> Iterator[Any]:
         raise InputError(f"{name}: the gzip is damaged or cut short. Make it again.") from None
     except OSError as error:
         raise InputError(f"{name}: {error.strerror}. Give a readable file.") from None
+    except MemoryError:  # small values take thirty times their text
+        raise InputError(f"{name}: a document does not fit in memory. Split it.") from None
 
 
 class _Watched(io.RawIOBase):

@@ -66,7 +66,7 @@ def _check_limits(tokens: list[Token]) -> None:
     if len(tokens) > MAX_TOKENS:
         raise TooComplexError("it is too long to analyse")
     opened: list[TokenType] = []
-    steps = [0]  # at each level of nesting
+    steps, joins = [0], [0]  # at each level of nesting
     angles = prefixes = 0
     before = None
     for token in tokens:
@@ -75,17 +75,22 @@ def _check_limits(tokens: list[Token]) -> None:
         if type_ in _CLOSERS and not (type_ is TokenType.CASE and before is TokenType.DOT):
             opened.append(type_)
             steps.append(0)
+            joins.append(0)
         elif opened and type_ is _CLOSERS[opened[-1]]:
-            del opened[-1], steps[-1]
+            del opened[-1], steps[-1], joins[-1]
         elif type_ is TokenType.PIPE_GT or type_ is before is TokenType.FROM:
             steps[-1] += 1
+        elif type_ is TokenType.JOIN and before is not TokenType.CROSS:
+            joins[-1] += 1  # until its condition comes, the next join is inside this one
+        elif type_ in (TokenType.ON, TokenType.USING, TokenType.FROM):
+            joins[-1] = 0
         elif type_ is TokenType.LT and before in _GENERICS:
             angles += 1
         elif type_ is TokenType.GT and angles:
             angles -= 1
         if steps[-1] > MAX_STEPS:
             raise TooComplexError(f"it has over {MAX_STEPS} pipe steps, too many to analyse")
-        if len(opened) + angles + prefixes > MAX_DEPTH:
+        if len(opened) + angles + prefixes + joins[-1] > MAX_DEPTH:
             raise TooComplexError("it is nested too deeply to analyse")
         before = type_
 

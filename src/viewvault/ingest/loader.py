@@ -96,8 +96,13 @@ class Loader:
         into.run(job or job_name(secrets.token_hex()), spool.file, load=load | settings)
 
 
-def column_name(text: str, taken: set[str], suffix: str = "") -> str:
-    """Return a legal name close to `text`, and add it to `taken`, which is in lower case."""
+def column_name(
+    text: str, taken: set[str], suffix: str = "", tried: dict[str, int] | None = None
+) -> str:
+    """Return a legal name close to `text`, and add it to `taken`, which is in lower case.
+
+    `tried` keeps the last number given to each name, since keys with no ASCII all ask for one.
+    """
     plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
     words = re.split(r"[^A-Za-z0-9_]+", plain)
     stem = "_".join(filter(None, words))[:250] or "field"
@@ -106,8 +111,9 @@ def column_name(text: str, taken: set[str], suffix: str = "") -> str:
     # `_file` is legal, but not once it has an ending.
     if _RESERVED.match(stem + "_" * bool(suffix or stem.lower() in taken)):
         stem = f"field{stem}"
-    name, number = stem + suffix, 1
+    name, series, tried = stem + suffix, f"{stem} {suffix}".lower(), {} if tried is None else tried
     while name.lower() in taken:
-        name = f"{stem}_{(number := number + 1)}{suffix}"
+        tried[series] = tried.get(series, 1) + 1
+        name = f"{stem}_{tried[series]}{suffix}"
     taken.add(name.lower())
     return name

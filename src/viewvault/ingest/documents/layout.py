@@ -48,6 +48,7 @@ class Layout:
         self.columns: list[Column] = []
         self.keys: dict[Key, dict[Kind, Column]] = {}
         self._taken = {one["name"].lower() for one in fields}
+        self._tried: dict[str, int] = {}
         for one in fields:
             self._index(one)
 
@@ -68,9 +69,9 @@ class Layout:
         if siblings := self.keys.get(key):
             first = next(iter(siblings.values())).name
             word = {"STRUCT": "object", TEXT: "text"}.get(type_, type_.lower().removesuffix("64"))
-            name = column_name(first, self._taken, f"__{word}{'_array' * repeated}")
+            name = column_name(first, self._taken, f"__{word}{'_array' * repeated}", self._tried)
         else:
-            name = column_name(alias or _spelled(key), self._taken)
+            name = column_name(alias or _spelled(key), self._taken, "", self._tried)
         one: Json = {
             "name": name,
             "type": {"STRUCT": "RECORD", TEXT: "STRING"}.get(type_, type_),

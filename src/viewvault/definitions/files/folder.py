@@ -8,11 +8,14 @@ from pathlib import Path
 from viewvault.errors import InputError, ViewvaultError
 from viewvault.smallfile import MAX_FILE_BYTES
 
+_MAX_DEPTH = 100
 _OURS = ".sql", ".yml", ".yaml"
 
 
 def scan(root: Path, prefix: str) -> Iterator[tuple[str, bytes]]:
     """Yield the path and content of each file under the folder that could hold a definition."""
+    if prefix.count("/") > _MAX_DEPTH:
+        raise InputError(f"{prefix}: it is over {_MAX_DEPTH} folders deep. Move it out.")
     with _explained(prefix):
         entries = list(os.scandir(root / prefix)) if (root / prefix).exists() else []
     for entry in sorted(entries, key=lambda entry: entry.name):

@@ -16,7 +16,7 @@ from viewvault.sql.cursor import SqlError
 MAX_CHARACTERS = 2**20  # BigQuery's limit for any query
 MAX_TOKENS = 200_000  # each can take a kilobyte of the stack
 MAX_DEPTH = 60
-MAX_STEPS = 200  # sqlglot copies the query so far at each pipe operator
+MAX_STEPS = 200  # of pipes, pivots or dots in a row: each goes over all that came before it
 _MAX_NODES = 1_000_000
 PIPE_STEP = "__tmp"  # starts the name of each CTE that sqlglot makes of a pipe operator
 
@@ -35,6 +35,7 @@ _CLOSERS = {
     TokenType.CASE: TokenType.END,
 }
 _PREFIXES = TokenType.NOT, TokenType.DASH, TokenType.PLUS, TokenType.TILDE, TokenType.INTERVAL
+_STEPS = TokenType.PIPE_GT, TokenType.PIVOT, TokenType.UNPIVOT
 _GENERICS = TokenType.ARRAY, TokenType.STRUCT, TokenType.RANGE
 
 
@@ -67,29 +68,32 @@ def _check_limits(tokens: list[Token]) -> None:
         raise TooComplexError("it is too long to analyse")
     opened: list[TokenType] = []
     steps, joins = [0], [0]  # at each level of nesting
-    angles = prefixes = 0
+    angles = prefixes = dots = 0
     before = None
     for token in tokens:
         type_ = token.token_type
         prefixes = prefixes + 1 if type_ in _PREFIXES else 0
+        dots = dots + (type_ is TokenType.DOT) if TokenType.DOT in (type_, before) else 0
         if type_ in _CLOSERS and not (type_ is TokenType.CASE and before is TokenType.DOT):
             opened.append(type_)
             steps.append(0)
             joins.append(0)
         elif opened and type_ is _CLOSERS[opened[-1]]:
             del opened[-1], steps[-1], joins[-1]
-        elif type_ is TokenType.PIPE_GT or type_ is before is TokenType.FROM:
+        elif type_ in _STEPS or type_ is before is TokenType.FROM:
             steps[-1] += 1
         elif type_ is TokenType.JOIN and before is not TokenType.CROSS:
             joins[-1] += 1  # until its condition comes, the next join is inside this one
+        elif type_ is TokenType.UNNEST and before is TokenType.JOIN:
+            joins[-1] = max(joins[-1] - 1, 0)
         elif type_ in (TokenType.ON, TokenType.USING, TokenType.FROM):
             joins[-1] = 0
         elif type_ is TokenType.LT and before in _GENERICS:
             angles += 1
         elif type_ is TokenType.GT and angles:
             angles -= 1
-        if steps[-1] > MAX_STEPS:
-            raise TooComplexError(f"it has over {MAX_STEPS} pipe steps, too many to analyse")
+        if max(steps[-1], dots) > MAX_STEPS:
+            raise TooComplexError(f"it chains over {MAX_STEPS} steps, too many to analyse")
         if len(opened) + angles + prefixes + joins[-1] > MAX_DEPTH:
             raise TooComplexError("it is nested too deeply to analyse")
         before = type_

@@ -23,6 +23,7 @@ class Scope:
     names: dict[str, list[Column]] = field(default_factory=dict)
     labels: list[str] = field(default_factory=list)
     open: list[Table] = field(default_factory=list)  # those that may have further columns
+    _indexed: dict[int, tuple[Table, "Scope"]] = field(default_factory=dict)
 
     def inner(self, names: Iterable[Column] = ()) -> "Scope":
         scope = Scope(self.findings, self.catalog, self.query, self, self.ctes)
@@ -116,9 +117,7 @@ class Scope:
             if (table := scope.variables.get(name)) and not scope._gives_way(name, parts):
                 if len(parts) == 1 or table.is_value:
                     return table.value._replace(name=first.name), parts[1:]
-                alone = self.sibling()
-                alone.add(table, "")
-                return alone.column(parts[1]), parts[2:]
+                return scope._alone(table).column(parts[1]), parts[2:]
             # A select alias does not hide a table's in `SELECT t.a AS t … ORDER BY t.b`.
             if (found := scope.names.get(name)) and not (
                 parts[1:] and not found[0].type.named(parts[1].name) and scope.variable(name)
@@ -131,6 +130,13 @@ class Scope:
         labels = [label for scope in passed for label in scope.labels]
         missing = self.findings.absent(first, first.name, labels)
         return missing._replace(name=parts[-1].name), []
+
+    def _alone(self, table: Table) -> "Scope":
+        """A scope of just this table. It is kept, as a wide select asks once for each column."""
+        if id(table) not in self._indexed:
+            self._indexed[id(table)] = table, (alone := self.sibling())
+            alone.add(table, "")
+        return self._indexed[id(table)][1]
 
     def _gives_way(self, alias: str, parts: list[exp.Expr]) -> bool:
         if alias not in self.weak:

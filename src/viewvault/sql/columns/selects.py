@@ -1,5 +1,7 @@
 """One SELECT: its list, its stars, and the clauses after FROM."""
 
+from collections import Counter
+
 from sqlglot import exp
 
 from viewvault.sql.columns.expressions import condition, evaluate
@@ -80,14 +82,15 @@ def _star(item: exp.Expr, scope: Scope) -> Table | None:
         return None
     source = scope if star is item else _before_star(item, scope)
     columns = source.columns
+    counts = Counter(column.name.lower() for column in columns)
     dropped, replaced = (star.args.get(key) or [] for key in ("except_", "replace"))
     for target in [*dropped, *(one.args["alias"] for one in replaced)]:
-        if not any(column.name.lower() == target.name.lower() for column in columns):
+        if not counts[target.name.lower()]:
             source.column(target)  # to report it
-    gone = sorted(name.name.lower() for name in dropped)
+    gone = dict.fromkeys(sorted(name.name.lower() for name in dropped))
     new = {one.alias.lower(): evaluate(one, scope) for one in replaced}
     for one in replaced:
-        if sum(column.name.lower() == one.alias.lower() for column in columns) > 1:
+        if counts[one.alias.lower()] > 1:
             scope.findings.error(one, f"`{one.alias}` is ambiguous", one.alias)
     columns = [new.pop(c.name.lower(), c) for c in columns if c.name.lower() not in gone]
     if not (columns or source.open):

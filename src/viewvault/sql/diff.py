@@ -1,12 +1,13 @@
 """A line diff of two SQL texts in which layout does not count."""
 
 from difflib import SequenceMatcher, unified_diff
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from viewvault.sql.tokens import Token, tokenize
 
 # Matching is quadratic at worst. A longer changed stretch is shown as replaced whole.
 _MAX_MATCHED_TOKENS = 20_000
+_MAX_NEW_PAIRS = 5_000  # of neighbouring lines, which bounds the number of matches to look for
 
 
 def diff(old: str, new: str, *, layout_of_new: bool = True) -> list[str]:
@@ -20,6 +21,9 @@ def diff(old: str, new: str, *, layout_of_new: bool = True) -> list[str]:
 
 def text_diff(old: str, new: str) -> list[str]:
     before, after = (text.split("\n") if text else [] for text in (old, new))
+    if before and len(set(pairwise(after)) - set(pairwise(before))) > _MAX_NEW_PAIRS:
+        heading = f"@@ -1,{len(before)} +1,{len(after)} @@"
+        return [heading, *(f"-{line}" for line in before), *(f"+{line}" for line in after)]
     return list(unified_diff(before, after, lineterm=""))[2:]
 
 

@@ -10,6 +10,7 @@ from viewvault.errors import ViewvaultError
 from viewvault.names import Name, Space, matches
 from viewvault.plain import Json
 from viewvault.services.transport import ApiError, side_by_side
+from viewvault.smallfile import MAX_FILE_BYTES
 
 
 @dataclass
@@ -53,7 +54,13 @@ def read_schemas(comparison: Comparison, reads: set[Name]) -> Schemas:
 
     for (name, _), reply in side_by_side(read_table, unread, "Reading table schemas"):
         if not isinstance(reply, ViewvaultError):
-            schemas.contents[name] = write_table(name, reply)
+            if len((contents := write_table(name, reply))["yml"]) > MAX_FILE_BYTES:
+                schemas.notes.append(
+                    f"No schema for {name}, which a view reads: its file would be over "
+                    f"{MAX_FILE_BYTES >> 20} MiB. Shorten its descriptions."
+                )
+            else:
+                schemas.contents[name] = contents
         elif isinstance(reply, ApiError) and reply.status in (400, 403, 404):
             schemas.notes.append(f"No schema for {name}, which a view reads: {reply}")
         else:

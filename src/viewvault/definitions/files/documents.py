@@ -12,6 +12,7 @@ from viewvault.definitions.files.paths import Role, shortened
 from viewvault.definitions.model import Fields, needs_ddl, snapshot
 from viewvault.errors import InputError, ViewvaultError
 from viewvault.names import Name, Space
+from viewvault.smallfile import MAX_FILE_BYTES
 from viewvault.sql.cursor import SqlError
 from viewvault.sql.tokens import MAX_TOKENS, has_too_many, line_of
 
@@ -60,6 +61,11 @@ def write_document(name: Name, project: str, document: Document, indent: str = "
             contents, read_back = _write(name, project, document, bare, indent)
         except (SqlError, InputError):
             continue
+        if max(map(len, contents.values())) > MAX_FILE_BYTES:
+            raise ViewvaultError(
+                f"{name.label}: its file would be over {MAX_FILE_BYTES >> 20} MiB, so it was not "
+                "saved. Shorten its descriptions."
+            )
         if read_back == document.fields or snapshot(read_back) == snapshot(document.fields):
             return contents
     raise ViewvaultError(

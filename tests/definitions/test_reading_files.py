@@ -4,10 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from viewvault.definitions.files.ddl_reader import read_statement
 from viewvault.definitions.files.documents import File, read_document
 from viewvault.definitions.model import snapshot
 from viewvault.errors import InputError
 from viewvault.names import Name, Space
+from viewvault.sql.cursor import SqlError
+from viewvault.sql.tokens import tokenize, trim
 
 QUERY = "SELECT '''a\nb''' AS x\nFROM d.t"
 
@@ -103,7 +106,7 @@ def test_yaml_values_stay_as_typed():
         ("SELECT 1", "columns: [a]", "columns must hold pairs"),
         ("SELECT 1", "columns:\n\ta: x", "in '\\ta: x'"),
         ("SELECT 1", "- a", "not a mapping"),
-        ("SELECT 1", "a: " + "[" * 100_000, "nested over 100 deep"),
+        ("SELECT 1", "a: " + "[" * 100_000, "maximum nesting depth"),
         ("SELECT 1", "a:\n" + "- " * 100_000, "nested over 100 deep"),
         ("SELECT 1", "a:\n" + "- " * 900, "nested over 100 deep"),
         ("SELECT 1", "iam: [someone]", "write each entry like"),
@@ -134,6 +137,50 @@ def test_any_statement_is_read_or_refused_with_its_line(start, pieces):
         assert read(" ".join([start, *pieces]), space=space)["type"] in start
     except InputError as error:
         assert str(error).split(":")[1].isdigit()
+
+
+NOISE = st.sampled_from([*PIECES, *"'\"`\\#. \r", "/*", "*/", "/* c */", "-- c\n"]) | st.text(
+    max_size=2
+)
+
+
+@st.composite
+def damaged_statements(draw):
+    """Random pieces alone seldom get as far as the body, so these start from whole statements."""
+    words = draw(st.sampled_from(STATEMENTS)).split(" ")
+    for _ in range(draw(st.integers(0, 3))):
+        at = draw(st.integers(0, len(words)))
+        words[at : at + draw(st.integers(0, 1))] = draw(st.lists(NOISE, max_size=2))
+    return " ".join(words)
+
+
+STATEMENTS = [
+    "SELECT 1 ; -- c",
+    "CREATE VIEW d.v ( a OPTIONS ( description = 'x' ) ) OPTIONS ( labels = [ ( 'a' , 'b' ) ] )"
+    " AS SELECT 1 ;",
+    "CREATE MATERIALIZED VIEW d.v PARTITION BY DATE ( a ) CLUSTER BY b"
+    " OPTIONS ( max_staleness = INTERVAL '4:0' HOUR TO MINUTE ) AS SELECT 1",
+    "CREATE FUNCTION d.v ( x ARRAY < STRUCT < a INT64 > > ) RETURNS INT64 AS ( ( x ) ) ;",
+    "CREATE FUNCTION d.v ( ) RETURNS BOOL LANGUAGE js AS 'x' ;",
+    "CREATE TABLE FUNCTION d.v ( t ANY TABLE ) RETURNS TABLE < a INT64 > AS SELECT 1",
+    "CREATE PROCEDURE d.v ( OUT x INT64 ) BEGIN IF x THEN SELECT 1 ; END IF ; END ;",
+]
+
+
+@given(damaged_statements() | st.lists(NOISE).map("".join))
+def test_any_text_is_refused_or_keeps_its_body_and_comments(text):
+    try:
+        statement = read_statement(text)
+    except SqlError as error:
+        assert 1 <= error.line <= text.count("\n") + 1
+        return
+    sql = statement.fields.get("sql", "")
+    comments = [token.text.strip() for token in tokenize(text) if token.kind == "comment"]
+    inside = [token.text.strip() for token in tokenize(sql) if token.kind == "comment"]
+    assert sorted(inside + [one.strip() for one in statement.comments]) == sorted(comments)
+    assert sql == trim(text[statement.body])
+    if statement.name is None:
+        assert sql == trim(text)
 
 
 @pytest.mark.parametrize("type_", ["`.`", "``", "ARRAY<`a\\`b`>"])

@@ -8,14 +8,21 @@ from viewvault.sql.tokens import essence, followed_by, tokenize, trim
 SQL_LIKE = st.lists(st.sampled_from([*"'\"`\\\n\r -#/*;.1e r", "'''", '"""']) | st.text(max_size=2))
 
 
-@given(SQL_LIKE.map("".join))
+@given(SQL_LIKE.map("".join) | st.text())
 def test_no_byte_is_lost(text):
     position = 0
     for token in tokenize(text):
+        assert token.text and token.start >= position
         assert not text[position : token.start].strip()
         assert text[token.start : token.end] == token.text
         position = token.end
     assert not text[position:].strip()
+
+
+@given(SQL_LIKE.map("".join))
+def test_trimming_drops_only_a_final_semicolon(text):
+    assert "".join(trim(text).split()).replace(";", "") == "".join(text.split()).replace(";", "")
+    assert text.count(";") - trim(text).count(";") in (0, 1)
 
 
 @given(st.text())

@@ -50,7 +50,8 @@ class Transfers:
         self.store.dataset(*name[:2], location)
         if media:
             records = [json.loads(line) for line in media.splitlines()]
-            fields, rows = config["schema"]["fields"], Rows(len(records))
+            schema = config.get("schema") or self.store.table(*name)["schema"]
+            fields, rows = schema["fields"], Rows(len(records))
         else:
             fields, rows = self._read_files(config)
         disposition = config.get("writeDisposition", "WRITE_APPEND")

@@ -7,7 +7,7 @@ import yaml
 
 from benchmarks.yardstick import ApiError, populate
 from tests.definitions.samples import add_everything
-from tests.site import PROJECT, Site, names
+from tests.site import PROJECT, STATE, Site, names
 from viewvault.sql.tokens import essence
 
 
@@ -84,6 +84,13 @@ def test_the_repositorys_sqlfluff_settings_are_followed(site):
     site.view("d.v", "select a, b from d.t")
     site.run("export")
     assert "select\n  a\n  , b\n" in site.read("d/v.sql")
+
+
+def test_broken_sqlfluff_settings_do_not_stop_the_backup(site):
+    (site.folder / ".sqlfluff").write_text("[sqlfluff]\nmax_line_length = long")
+    site.view("d.v", "SELECT 1")
+    assert "max_line_length" in site.run("export", "--push", code=2).stderr
+    assert "SELECT 1" in site.remote_file(STATE, "d/v.sql")
 
 
 def test_nested_column_descriptions(site):

@@ -1,7 +1,8 @@
 """BigQuery to files."""
 
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from viewvault.definitions.comparison import Comparison, Pair
 from viewvault.definitions.delivery import Delivered, Mode, Proposal, catching_up, deliver
@@ -19,7 +20,7 @@ from viewvault.definitions.memory import Memory
 from viewvault.definitions.model import group_of
 from viewvault.definitions.schemas import SchemaReader
 from viewvault.definitions.state.branch import branch_name
-from viewvault.errors import RefusedError, ViewvaultError
+from viewvault.errors import InputError, RefusedError, ViewvaultError
 from viewvault.names import Name, Space, titled
 from viewvault.services.git import GitError
 from viewvault.sql.layout import Formatter
@@ -45,17 +46,15 @@ class Exported:
 
 def export(comparison: Comparison, options: ExportOptions) -> Exported:
     def run() -> Exported:
-        with closing(Formatter(comparison.workspace.style)) as formatter:
-            return _Export(comparison, options, formatter).run()
+        with ExitStack() as stack:
+            return _Export(comparison, options, stack).run()
 
     return catching_up(comparison.workspace, run)
 
 
 class _Export:
-    def __init__(
-        self, comparison: Comparison, options: ExportOptions, formatter: Formatter
-    ) -> None:
-        self.formatter, self.schemas = formatter, SchemaReader(comparison)
+    def __init__(self, comparison: Comparison, options: ExportOptions, stack: ExitStack) -> None:
+        self.stack, self.schemas = stack, SchemaReader(comparison)
         self.comparison, self.options, self.workspace = comparison, options, comparison.workspace
         self.command = "export" if options.restored is None else "restore"
         proposing = options.mode is Mode.PULL_REQUEST and options.restored is None
@@ -98,10 +97,15 @@ class _Export:
         self._save("Advance bases")
         return result
 
+    @cached_property
+    def formatter(self) -> Formatter:
+        return self.stack.enter_context(closing(Formatter(self.workspace.style)))
+
     def _expect(self, pair: Pair) -> None:
         """Reading is paced by a quota, which leaves time to format what has come."""
         if "sql" in pair.verdict.drift:
-            self.formatter.expect(jobs_of(pair.live.fields))
+            with suppress(InputError):  # a broken .sqlfluff must not stop the backup
+                self.formatter.expect(jobs_of(pair.live.fields))
 
     def _covers(self, name: Name) -> bool:
         """A run that saw only part of the project must not withdraw the rest of a proposal."""

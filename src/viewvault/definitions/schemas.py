@@ -16,6 +16,7 @@ from viewvault.errors import ViewvaultError
 from viewvault.names import Name, Space, matches
 from viewvault.plain import Json
 from viewvault.services.transport import ApiError
+from viewvault.smallfile import MAX_FILE_BYTES
 from viewvault.threads import in_background, side_by_side
 
 
@@ -52,12 +53,17 @@ class SchemaReader:
             if not (current and comparison.workspace.is_committed(name)):
                 unread[name] = table
         for name, reply in side_by_side(lambda n: self._get(unread[n]), unread, "Reading schemas"):
-            if not isinstance(reply, ViewvaultError):
-                schemas.contents[name] = write_table(name, reply)
-            elif isinstance(reply, ApiError) and reply.status in (400, 403, 404):
+            if isinstance(reply, ApiError) and reply.status in (400, 403, 404):
                 schemas.notes.append(f"No schema for {name}, which a view reads: {reply}")
-            else:
+            elif isinstance(reply, ViewvaultError):
                 schemas.problems.append(ViewvaultError(f"Could not read {name.label}: {reply}"))
+            elif len((contents := write_table(name, reply))["yml"]) > MAX_FILE_BYTES:
+                schemas.notes.append(
+                    f"No schema for {name}, which a view reads: its file would be over "
+                    f"{MAX_FILE_BYTES >> 20} MiB. Shorten its descriptions."
+                )
+            else:
+                schemas.contents[name] = contents
         return schemas
 
     def _is_table(self, read: Name) -> bool:

@@ -4,8 +4,9 @@ import os
 import sys
 from pathlib import Path
 
+from viewvault import smallfile
 from viewvault.definitions.files import folder
-from viewvault.definitions.files.documents import File, decode_text
+from viewvault.definitions.files.documents import File, decode_sql
 from viewvault.errors import InputError
 from viewvault.sensors.follow import Follower
 from viewvault.sensors.model import Address, Kind, Reads, Sensor
@@ -15,7 +16,7 @@ from viewvault.sql.paths import parts_of
 
 def sensor_of(subject: str, follower: Follower) -> Sensor:
     if subject == "-":
-        file = File("stdin", sys.stdin.buffer.read())
+        file = File("stdin", smallfile.read_stream(sys.stdin.buffer, "stdin"))
     elif os.path.isdir(subject):  # noqa: PTH112 (a Path raises for an overlong name)
         raise InputError(f"{subject} is a folder. Give one file, or use --all --output DIR.")
     elif os.path.exists(subject):  # noqa: PTH110
@@ -23,7 +24,7 @@ def sensor_of(subject: str, follower: Follower) -> Sensor:
     else:
         address = _address(subject, follower)
         return follower.sensor(str(address), Reads({address}))
-    return follower.sensor(file.path, read_script(decode_text(file), follower.project, file.path))
+    return follower.sensor(file.path, read_script(decode_sql(file), follower.project, file.path))
 
 
 def _address(subject: str, follower: Follower) -> Address:

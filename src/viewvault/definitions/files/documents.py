@@ -12,8 +12,9 @@ from viewvault.definitions.files.paths import Role, shortened
 from viewvault.definitions.model import Fields, needs_ddl, snapshot
 from viewvault.errors import InputError, ViewvaultError
 from viewvault.names import Name, Space
+from viewvault.smallfile import MAX_FILE_BYTES
 from viewvault.sql.cursor import SqlError
-from viewvault.sql.tokens import line_of
+from viewvault.sql.tokens import MAX_TOKENS, has_too_many, line_of
 
 Contents = dict[Role, bytes]
 
@@ -60,6 +61,11 @@ def write_document(name: Name, project: str, document: Document, indent: str = "
             contents, read_back = _write(name, project, document, bare, indent)
         except (SqlError, InputError):
             continue
+        if max(map(len, contents.values())) > MAX_FILE_BYTES:
+            raise ViewvaultError(
+                f"{name.label}: its file would be over {MAX_FILE_BYTES >> 20} MiB, so it was not "
+                "saved. Shorten its descriptions."
+            )
         if read_back == document.fields or snapshot(read_back) == snapshot(document.fields):
             return contents
     raise ViewvaultError(
@@ -72,7 +78,7 @@ def says_the_same(role: Role, old: File, new: bytes) -> bool:
     """Can the old file stay as its author left it?"""
     if role == "yml":
         return yamlfile.load(old.content, old.path) == yamlfile.load(new, old.path)
-    before, after = (read_statement(decode_text(File(old.path, c))) for c in (old.content, new))
+    before, after = (read_statement(decode_sql(File(old.path, c))) for c in (old.content, new))
     return snapshot(before.fields) == snapshot(after.fields)
 
 
@@ -92,8 +98,16 @@ def decode_text(file: File) -> str:
     return text.replace("\r\n", "\n") if text.count("\n") == text.count("\r\n") else text
 
 
+def decode_sql(file: File) -> str:
+    if has_too_many(text := decode_text(file)):
+        raise InputError(
+            f"{file.path}: it has over {MAX_TOKENS:,} tokens, more than BigQuery takes. Split it."
+        )
+    return text
+
+
 def _read_sql(name: Name, file: File) -> tuple[Statement, str | None]:
-    text = decode_text(file)
+    text = decode_sql(file)
     try:
         statement = read_statement(text)
         return statement, _check_name(name, statement, text)

@@ -5,9 +5,10 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from viewvault import smallfile
 from viewvault.errors import InputError, ViewvaultError
 
-MAX_FILE_BYTES = 8 * 2**20
+_MAX_DEPTH = 100
 _OURS = ".sql", ".yml", ".yaml"
 
 
@@ -25,6 +26,8 @@ def locate(directory: Path, root: Path | None = None) -> tuple[Path, str]:
 
 def scan(root: Path, prefix: str) -> Iterator[str]:
     """Yield the path of each file under the folder that could hold a definition."""
+    if prefix.count("/") > _MAX_DEPTH:
+        raise InputError(f"{prefix}: it is over {_MAX_DEPTH} folders deep. Move it out.")
     with _explained(prefix):
         entries = list(os.scandir(root / prefix)) if (root / prefix).exists() else []
     for entry in sorted(entries, key=lambda entry: entry.name):
@@ -69,14 +72,8 @@ def write(root: Path, changes: Mapping[str, bytes | None], scratch: Path | None 
 
 
 def read(root: Path, path: str) -> bytes:
-    # Making a Path for each of thousands of files costs more than reading them.
-    with _explained(path), open(os.path.join(root, path), "rb") as stream:  # noqa: PTH118, PTH123
-        if os.fstat(stream.fileno()).st_size > MAX_FILE_BYTES:
-            raise InputError(
-                f"{path}: it is over {MAX_FILE_BYTES >> 20} MiB, far more than BigQuery takes. "
-                "Move it out of the folder."
-            )
-        return stream.read()
+    with _explained(path):
+        return smallfile.read(os.path.join(root, path), path)  # noqa: PTH118
 
 
 @contextlib.contextmanager

@@ -1,22 +1,20 @@
-"""Times the catalog page in headless Chromium: `python -m benchmarks.page [--views N]...`
+"""The catalog page in headless Chromium. Every time runs until the next frame has been drawn."""
 
-Every time runs until the next frame has been drawn. `--picture FILE` draws the README's
-picture instead.
-"""
-
-import argparse
 import random
+import re
 import shutil
-import statistics
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import median
 from typing import Any
 
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, Page, expect, sync_playwright
 
+from benchmarks import report
+from benchmarks.rig import REPEATS, SIZES, Options
+from benchmarks.views import COUNTS
 from viewvault.catalog.page import render
 
 Json = dict[str, Any]
@@ -78,9 +76,9 @@ def catalog(*items: Json, project: str = "acme-shop") -> Json:
     return {"project": project, "objects": [objects[name] for name in sorted(objects)]}
 
 
-def generated(views: int) -> Json:
+def generated(views: int, seed: int) -> Json:
     """Views of 12 columns that each read two earlier objects. A quarter read raw.hub."""
-    rng, words = random.Random(0), WORDS.split()
+    rng, words = random.Random(seed), WORDS.split()
     paths = [f"{word}_total" for word in words]
     items = [item(f"raw.{name}", *map(column, paths)) for name in ("hub", *words)]
     for i in range(views):
@@ -182,24 +180,19 @@ def last_time(page: Page) -> float:
     return page.evaluate(f"{DRAWN}.then(() => times.at(-1))")
 
 
-def report(label: str, times: list[float]) -> None:
-    print(f"  {label:<36} median {statistics.median(times):5.0f} ms, worst {max(times):5.0f} ms")
-
-
 def measure(browser: Browser, file: Path, views: int) -> None:
-    data = generated(views)
-    start = time.perf_counter()
-    file.write_text(render(data), "utf-8")
-    seconds, size = time.perf_counter() - start, file.stat().st_size / 1e6
-    print(f"{views} views: {size:.1f} MB, rendered in {seconds:.2f} s")
+    def row(work: str, times: list[float]) -> None:
+        size, note = f"{views:,} views", f"worst {max(times):.0f} ms"
+        report.row(f"page, {work}", size, "browser", median(times) / 1000, note=note)
 
-    for label, link in ("open", ""), ("open a column", "#object=raw.hub&column=order_total"):
+    for work, link in ("open", ""), ("open at a column", "#object=raw.hub&column=order_total"):
         times = []
-        for _ in range(3):
+        for _ in range(REPEATS):
             page, elapsed = open_page(browser, file.as_uri() + link)
+            expect(page.locator("#count")).to_contain_text("objects")
             times.append(elapsed)
             page.close()
-        report(label, times)
+        row(work, times)
 
     page, _ = open_page(browser, file.as_uri())
     page.focus("#search")
@@ -209,37 +202,34 @@ def measure(browser: Browser, file: Path, views: int) -> None:
         for key in query:
             page.keyboard.press(key)
             times.append(last_time(page))
-    report("keystroke", times)
+    row("keystroke", times)
     page.keyboard.press("Enter")
-    report(f"show an object with {views // 4} dependants", [last_time(page)])
+    row("show what a quarter of the views read", [last_time(page)])
+    expect(page).to_have_title(re.compile(r"^raw\.hub"))
     times = []
-    for row in page.locator(".focus a.row").all()[:5]:
-        row.click()
+    for column_row in page.locator(".focus a.row").all()[:REPEATS]:
+        column_row.click()
         times.append(last_time(page))
-    report("light one of its columns", times)
+    row("light one of its columns", times)
     page.close()
 
 
-def draw_picture(browser: Browser, file: Path, picture: Path) -> None:
-    file.write_text(render(shop()), "utf-8")
-    page = browser.new_page(viewport={"width": 1280, "height": 800})
-    page.goto(f"{file.as_uri()}#object=sales.paid_orders&column=amount_eur")
-    page.screenshot(path=picture)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--views", type=int, action="append")
-    parser.add_argument("--picture", type=Path)
-    arguments = parser.parse_args()
+@contextmanager
+def rendered(data: Json) -> Iterator[tuple[Browser, Path]]:
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
-        file = Path(folder, "catalog.html")
-        if arguments.picture:
-            draw_picture(browser, file, arguments.picture)
-        else:
-            for views in arguments.views or (100, 10_000):
+        (file := Path(folder, "catalog.html")).write_text(render(data), "utf-8")
+        yield browser, file
+
+
+def draw_picture(picture: Path) -> None:
+    with rendered(shop()) as (browser, file):
+        page = browser.new_page(viewport={"width": 1280, "height": 800})
+        page.goto(f"{file.as_uri()}#object=sales.paid_orders&column=amount_eur")
+        page.screenshot(path=picture)
+
+
+def run(options: Options) -> None:
+    for size, views in zip(SIZES, COUNTS, strict=True):
+        if size in options.sizes:
+            with rendered(generated(views, options.seed)) as (browser, file):
                 measure(browser, file, views)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,11 +1,4 @@
-"""Runs other tools on the yardstick."""
-
-import os
-import subprocess
-import time
-from pathlib import Path
-
-from . import Server
+"""Other tools, as scripts that run on the yardstick."""
 
 PROJECT = "bench-proj"
 
@@ -31,17 +24,3 @@ statements = [path.read_text() for path in Path("out").rglob("*.sql")]
 list(ThreadPoolExecutor(8).map(client.query_and_wait, statements))
 """,
 )
-
-
-def run_peer(python: str, peer: tuple[str, ...], server: Server, folder: Path) -> float:
-    """Return the wall time of one whole run."""
-    code, *arguments = peer
-    started = time.monotonic()
-    subprocess.run(
-        [python, "-c", ANONYMOUS + code, *arguments],
-        env={**os.environ, "BIGQUERY_EMULATOR_HOST": server.url},
-        cwd=folder,
-        stdout=subprocess.DEVNULL,
-        check=True,
-    )
-    return time.monotonic() - started

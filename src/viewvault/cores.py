@@ -1,5 +1,6 @@
 """Worker processes, for work that would keep to one core; and a thread with a deep stack."""
 
+import gc
 import os
 import signal
 import threading
@@ -28,6 +29,11 @@ def worker_pool(wanted: int, prepare: Callable[[], object] = bool) -> Executor |
     except (OSError, NotImplementedError):  # some sandboxes have no processes to give
         return None
     return pool
+
+
+def collect_seldom() -> None:
+    """At its default, the collector spends a quarter of a run walking live tokens and trees."""
+    gc.set_threshold(100_000)
 
 
 def on_deep_stack(work: Callable[[], T]) -> T:
@@ -63,6 +69,7 @@ def _start(prepare: Callable[[], object]) -> None:
             parent.join()
             os._exit(1)
 
+    collect_seldom()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
     prepare()

@@ -1,5 +1,6 @@
 """Every failure that a user should read about, and the exit code it carries."""
 
+from collections.abc import Iterable
 from enum import IntEnum
 
 
@@ -33,3 +34,8 @@ def failed_to(work: str, error: ViewvaultError) -> ViewvaultError:
     """Say which part of a larger job failed. A refusal stays one."""
     kind = RefusedError if isinstance(error, RefusedError) else ViewvaultError
     return kind(f"Could not {work}: {error}")
+
+
+def distinct(errors: Iterable[ViewvaultError]) -> list[ViewvaultError]:
+    """One cause may be met many times, and is told once."""
+    return list({str(error): error for error in errors}.values())

@@ -135,9 +135,9 @@ def test_streamed_rows_are_saved(live, d):
 def test_row_policies_are_noticed(live, d):
     """services/tables: a row access policy is listed, so files never hold part of a table."""
     table = live.create(f"{d}.t", [ID], ["1"])
-    assert not table.has_row_policies()
+    assert not table.has_row_policies
     live.sql(f"CREATE ROW ACCESS POLICY p ON {table.sql} FILTER USING (id = 2)")
-    assert table.has_row_policies()
+    assert table.beside(table.id).has_row_policies
 
 
 def test_an_update_is_saved_again(live, d):

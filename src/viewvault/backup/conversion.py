@@ -11,18 +11,8 @@ from viewvault.plain import Json
 from viewvault.sql.literals import quoted
 
 PARTITION_TIME = "viewvault_partition_time"
-_PLAIN = {
-    "INT64",
-    "FLOAT64",
-    "BOOL",
-    "STRING",
-    "BYTES",
-    "NUMERIC",
-    "DATE",
-    "TIME",
-    "TIMESTAMP",
-    "STRUCT",
-}
+_PLAIN = {"INT64", "FLOAT64", "NUMERIC", "BOOL", "STRING", "BYTES", "STRUCT"}
+_PLAIN |= {"DATE", "TIME", "TIMESTAMP"}
 # An extract writes these whole, but a load does not take them back as they were.
 _CAST_ON_RESTORE = {"DATETIME", "BIGNUMERIC"}
 _AS_TEXT = "CAST({0} AS STRING)"
@@ -173,11 +163,7 @@ def _value(value: str, has: Json, wants: Json, leaf: Leaf, depth: int) -> str:
 def _portable(fields: list[Json]) -> list[Json]:
     return [
         column
-        | {
-            "name": column["name"]
-            if _PORTABLE_NAME.fullmatch(column["name"])
-            else f"viewvault_c{i}"
-        }
+        | ({} if _PORTABLE_NAME.fullmatch(column["name"]) else {"name": f"viewvault_c{i}"})
         | ({"fields": _portable(column["fields"])} if "fields" in column else {})
         for i, column in enumerate(fields)
     ]

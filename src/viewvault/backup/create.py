@@ -163,7 +163,7 @@ def _intact_entries(store: Store, manifest: Manifest) -> dict[str, Entry]:
 def _has_no_policies(table: Table) -> bool:
     """A copy carries the row access policies, which can change while the table's time does not."""
     try:
-        return not table.has_row_policies()
+        return not table.has_row_policies
     except ApiError:
         return False
 

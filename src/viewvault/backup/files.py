@@ -39,7 +39,7 @@ class FileStore(Store):
         return self._write(f"{run}/{_STARTED}", {"by": "viewvault"}).created
 
     def obstacle(self, table: Table, definition: Json) -> str | None:
-        if table.has_row_policies():
+        if table.has_row_policies:
             return (
                 "it has row access policies, so files could miss rows and would lose the policies"
             )

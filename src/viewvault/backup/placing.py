@@ -37,7 +37,7 @@ class Placing:
             raise RefusedError(
                 "it is partitioned in another way now. Drop it, or restore elsewhere."
             )
-        if table.has_row_policies() and not work.has_row_policies():
+        if table.has_row_policies and not work.has_row_policies:
             raise RefusedError(
                 "replacing it would remove its row access policies. Restore elsewhere."
             )

@@ -17,18 +17,19 @@ CONTINUED = "(continued) "
 
 
 def as_workbook(catalog: Json) -> bytes:
-    with xlsxwriter.Workbook(stream := io.BytesIO(), {"in_memory": True}) as book:
+    stream = io.BytesIO()
+    with xlsxwriter.Workbook(stream, {"constant_memory": True}) as book:
         # A fixed date, so that the same warehouse gives the same bytes.
         book.set_properties({"title": catalog["project"], "created": datetime(2000, 1, 1)})
         heading = book.add_format({"bold": True, "bg_color": "#DDE6F0", "bottom": 1})
         for sheet in sheets(catalog):
             rows = chain.from_iterable(map(_fitted, sheet.rows))
             for number in count(1):
-                part = list(islice(rows, MAX_ROWS - 1))
-                if number > 1 and not part:
+                if not (first := list(islice(rows, 1))) and number > 1:
                     break
+                part = sheet._replace(rows=chain(first, islice(rows, MAX_ROWS - 2)))
                 title = sheet.title if number == 1 else f"{sheet.title} {number}"
-                _fill(book.add_worksheet(title), sheet._replace(rows=part), heading)
+                _fill(book.add_worksheet(title), part, heading)
     return stream.getvalue()
 
 

@@ -1,6 +1,5 @@
 """Traces many objects, on all cores when that is quicker."""
 
-import gc
 import importlib
 import pickle
 import tempfile
@@ -19,6 +18,7 @@ from viewvault.progress import track
 WORTH_A_WORKER = 150
 _BATCH_SIZE = 25
 _MOST_WORKERS = 16  # each holds a copy of every definition
+_PREPARE = partial(importlib.import_module, "viewvault.sql.columns.queries")
 _LABEL = "Tracing columns"
 
 
@@ -26,7 +26,7 @@ class Workers:
     """They start at once, so as to be ready by the time that BigQuery has answered."""
 
     def __init__(self, objects: int) -> None:
-        self._pool = worker_pool(min(objects // WORTH_A_WORKER, _MOST_WORKERS), _prepare)
+        self._pool = worker_pool(min(objects // WORTH_A_WORKER, _MOST_WORKERS), _PREPARE)
 
     def close(self) -> None:
         if self._pool:
@@ -40,12 +40,6 @@ class Workers:
                 results = self._pool.map(partial(_trace, file), names, chunksize=_BATCH_SIZE)
                 return dict(zip(names, track(results, len(names), _LABEL), strict=True))
         return {name: tracer.trace(name) for name in track(names, len(names), _LABEL)}
-
-
-def _prepare() -> None:
-    importlib.import_module("viewvault.sql.columns.queries")
-    # At the default, the collector spends a quarter of the time walking live parse trees.
-    gc.set_threshold(100_000)
 
 
 @lru_cache(maxsize=1)

@@ -25,6 +25,9 @@ from viewvault.errors import ViewvaultError
 
 class _Main(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        from viewvault.cores import collect_seldom
+
+        collect_seldom()
         try:
             with output.session():
                 try:

@@ -6,7 +6,7 @@ import click
 
 from viewvault.cli import export, output, plan_view
 from viewvault.cli.options import Command, Settings, shared_options
-from viewvault.errors import Exit
+from viewvault.errors import Exit, distinct
 from viewvault.services import actions
 
 if TYPE_CHECKING:
@@ -154,13 +154,8 @@ def restore(
         _finish(settings, found.checks, shown, Applied())
     _confirm(found.checks, yes)
     applied = carry_out(found.checks, push=mode >= Mode.PUSH)
-    _finish(
-        settings,
-        found.checks,
-        shown,
-        applied,
-        None if remap else commit_restored(found, applied, mode),
-    )
+    exported = None if remap else commit_restored(found, applied, mode)
+    _finish(settings, found.checks, shown, applied, exported)
 
 
 def _compare(
@@ -203,14 +198,9 @@ def _finish(
     from viewvault.definitions.describe import describe_name
 
     done = [{"action": step.action, **describe_name(step.name)} for step in applied.done]
-    problems = (
-        [pair.conflict() for pair in checks.plan.conflicts]
-        + checks.plan.problems
-        + applied.problems
-    )
-    problems = list(
-        {str(p): p for p in problems + (exported.problems if exported else [])}.values()
-    )
+    conflicts = [pair.conflict() for pair in checks.plan.conflicts]
+    later = exported.problems if exported else []
+    problems = distinct([*conflicts, *checks.plan.problems, *applied.problems, *later])
     notes = checks.plan.notes + [
         f"Skipped {n.label}: something that it needs failed." for n in applied.skipped
     ]

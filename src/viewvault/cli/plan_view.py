@@ -43,11 +43,8 @@ def _lines(plan: dict[str, Any]) -> Iterator[str]:
     for row in plan["skipped"]:
         yield f"  skip {row['kind']} {row['name']}: it needs something that cannot be written"
     counts = Counter(row["action"] for row in plan["changes"])
-    yield (
-        ", ".join(f"{n} to {action}" for action, n in counts.items()) + "."
-        if counts
-        else "Nothing to write."
-    )
+    total = ", ".join(f"{n} to {action}" for action, n in counts.items())
+    yield f"{total or 'Nothing to write'}."
     if plan["drift"]:
         yield "Drift stays: `viewvault export` takes it in, `viewvault restore NAME` undoes it."
 

@@ -1,7 +1,7 @@
 """Sets the files beside BigQuery, reading only what may have changed on either side."""
 
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from viewvault.definitions.files.documents import Document
@@ -83,7 +83,7 @@ class Comparison:
         self.state = StateBranch(workspace, branch)
         self._first_run = not self.state.records
         self._live: dict[Name, Live] = {}
-        self.broken: list[ViewvaultError] = []  # from the last call of `pairs`: files…
+        self.broken: list[ViewvaultError] = []  # from the last comparison: files…
         self.unread: list[ViewvaultError] = []  # …and live objects
 
     def names(self) -> list[Name]:
@@ -109,8 +109,11 @@ class Comparison:
             and record.marker == self.inventory.marker(name)
         )
 
-    def pairs(self, names: list[Name], on_read: Callable[[Pair], object] = bool) -> list[Pair]:
-        """Compare these objects, less any whose live side could not be read."""
+    def pairs(self, names: list[Name]) -> list[Pair]:
+        return sorted(self.compare(names), key=lambda pair: pair.name)
+
+    def compare(self, names: list[Name]) -> Iterator[Pair]:
+        """Yield each object as it is read, less any whose live side could not be."""
         self.broken, self.unread = [], []
         documents = {name: self._document(name) for name in names}
         existing = self.inventory.names()
@@ -119,7 +122,7 @@ class Comparison:
                 self._live.setdefault(name, Live())
             elif self.is_unchanged(name) and isinstance(document := documents[name], Document):
                 self._live.setdefault(name, Live(document.fields, has_iam=False))
-        pairs = [self._pair(name, documents[name]) for name in names if name in self._live]
+        yield from (self._pair(name, documents[name]) for name in names if name in self._live)
         unread = [name for name in names if name in existing and name not in self._live]
         # A marker taken after its object was read could vouch for a later change.
         for name in unread:
@@ -129,9 +132,7 @@ class Comparison:
                 self.unread.append(ViewvaultError(f"Could not read {name.label}: {live}"))
             else:
                 self._live[name] = live.repaid(self.state.record(name).owed)
-                pairs.append(self._pair(name, documents[name]))
-                on_read(pairs[-1])
-        return sorted(pairs, key=lambda pair: pair.name)
+                yield self._pair(name, documents[name])
 
     def also(self, names: list[Name]) -> list[Pair]:
         """Compare these objects, whether or not they are selected."""

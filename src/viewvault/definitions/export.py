@@ -20,7 +20,7 @@ from viewvault.definitions.memory import Memory
 from viewvault.definitions.model import group_of
 from viewvault.definitions.schemas import SchemaReader
 from viewvault.definitions.state.branch import branch_name
-from viewvault.errors import InputError, RefusedError, ViewvaultError
+from viewvault.errors import InputError, RefusedError, ViewvaultError, distinct
 from viewvault.names import Name, Space, titled
 from viewvault.services.git import GitError
 from viewvault.sql.layout import Formatter
@@ -70,14 +70,14 @@ class _Export:
         else:
             names = sorted(self.options.restored)
         settled = set(filter(self._is_settled, names))
-        pairs = comparison.pairs([name for name in names if name not in settled], self._expect)
+        stream = comparison.compare([name for name in names if name not in settled])
+        pairs = sorted(map(self._receive, stream), key=lambda pair: pair.name)
         self.compared = settled.union(pair.name for pair in pairs if pair.readable)
         inventory = comparison.inventory
         result.problems += self.workspace.tree.problems + inventory.problems
         result.problems += comparison.broken + comparison.unread
 
         # The backup comes first, so that whatever goes wrong with the files, git holds it.
-        result.problems += self.memory.observe(pairs)
         self._save("Save live definitions")
 
         self._draft(pairs)
@@ -95,17 +95,20 @@ class _Export:
             markers = {name: marker for name, marker in markers.items() if name not in self.edits}
         self.memory.observe_tables(markers)
         self._save("Advance bases")
+        result.problems = distinct(result.problems)
         return result
 
     @cached_property
     def formatter(self) -> Formatter:
         return self.stack.enter_context(closing(Formatter(self.workspace.style)))
 
-    def _expect(self, pair: Pair) -> None:
-        """Reading is paced by a quota, which leaves time to format what has come."""
+    def _receive(self, pair: Pair) -> Pair:
+        """Reading is paced by a quota, which leaves time to work on what has come."""
+        self.result.problems += self.memory.observe([pair])
         if "sql" in pair.verdict.drift:
             with suppress(InputError):  # a broken .sqlfluff must not stop the backup
                 self.formatter.expect(jobs_of(pair.live.fields))
+        return pair
 
     def _covers(self, name: Name) -> bool:
         """A run that saw only part of the project must not withdraw the rest of a proposal."""
@@ -132,8 +135,7 @@ class _Export:
             try:
                 self.comparison.state.push()
             except GitError as error:  # the files can still be a backup
-                if str(error) not in map(str, self.result.problems):
-                    self.result.problems.append(error)
+                self.result.problems.append(error)
 
     def _draft(self, pairs: list[Pair]) -> None:
         to_write, to_format = {}, {}

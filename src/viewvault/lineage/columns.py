@@ -168,9 +168,8 @@ class Lineage:
                 found = self.lookup(self.graph.resolve(name_of(reference, self.graph.project)))
                 seen.append((found.table and found.table.row, found.signature))
                 if found.name not in analysis.sources:
-                    line = analysis.sources[found.name] = line_of(
-                        sql, reference.path.tokens[0].start
-                    )
+                    line = line_of(sql, reference.path.tokens[0].start)
+                    analysis.sources[found.name] = line
                     if found.missing:
                         message, about = f"{found.name} does not exist", (str(found.name),)
                         analysis.errors.append(Problem(message, line, about=about, absent=True))

@@ -51,12 +51,9 @@ def _sections(report: Json, limit: int) -> Iterator[_Section]:
         [_row(code(r["name"]), _place(r), prose(r["message"])) for r in report["breaks"]],
     )
     has_bytes = any(row["bytes"] for row in report["changes"])
+    headings = "Changed", "How", "Columns", *["Scans"] * has_bytes
     yield _Section(
-        "| Changed | How | Columns |"
-        + " Scans |" * has_bytes
-        + "\n"
-        + "|---" * (3 + has_bytes)
-        + "|",
+        f"{_row(*headings)}\n{'|---' * len(headings)}|",
         [_change_row(row, has_bytes) for row in report["changes"]],
     )
     yield _Section(
@@ -74,11 +71,8 @@ def _sections(report: Json, limit: int) -> Iterator[_Section]:
     yield _Section("", [f"> {prose(note)}\n" for note in report["notes"]])
     listed = wording.broken_names(report).union(row["name"] for row in report["unchecked"])
     others = [_with_home(row) for row in report["downstream"] if row["name"] not in listed]
-    folds = (
-        [_fold(f"{wording.count(len(others), 'other')} downstream", _cut(others, limit // 10))]
-        if others
-        else []
-    )
+    summary = f"{wording.count(len(others), 'other')} downstream"
+    folds = [_fold(summary, _cut(others, limit // 10))] if others else []
     folds += [
         _fold(
             f"<code>{html.escape(' '.join(row['name'].split()))}</code>",

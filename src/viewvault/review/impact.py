@@ -167,11 +167,9 @@ class _Assessment:
 def _table_readers(graph: Graph, table: Name) -> set[Name]:
     if not table.id.endswith("*"):
         return graph.readers(table._replace(space=Space.VIEW))
-    tree, stem = graph.tree, table.id[:-1].encode()  # each date shard is read under its own name
-    return {
+    return {  # each date shard is read under its own name
         name
-        for name, stored in tree.objects.items()
-        if "sql" in stored and stem in tree.files(name)["sql"].content
+        for name in graph.mentioning(table)
         if any(read.space is Space.VIEW and table_name(read) == table for read in graph.reads(name))
     }
 

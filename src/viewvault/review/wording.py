@@ -18,32 +18,21 @@ def broken_names(report: Json) -> set[str]:
 def verdict(report: Json) -> tuple[str, str]:
     """Return `bad`, `unsure` or `good`, and the headline."""
     if broken := broken_names(report):
-        kinds = {row["kind"] for row in report["breaks"]}
-        return (
-            "bad",
-            f"This change breaks {count(len(broken), 'view' if kinds == {'view'} else 'object')}",
-        )
+        noun = "view" if all(row["kind"] == "view" for row in report["breaks"]) else "object"
+        return "bad", f"This change breaks {count(len(broken), noun)}"
     if report["errors"]:
         return "bad", f"{count(len(report['errors']), 'file')} cannot be read"
     if report["conflicts"]:
         return "unsure", "This change conflicts with an edit made in BigQuery"
-    if report["unchecked"]:
-        return (
-            "unsure",
-            f"No break found, but {count(len(report['unchecked']), 'view')} could not be checked",
-        )
+    if unchecked := len(report["unchecked"]):
+        return "unsure", f"No break found, but {count(unchecked, 'view')} could not be checked"
     return "good", "Nothing breaks" if report["changes"] else "No definition changes"
 
 
 def scope(report: Json) -> str:
-    how = (
-        f"with {count(report['dry_runs'], 'dry run')} in BigQuery"
-        if report["dry_runs"]
-        else "from the files alone"
-    )
-    return (
-        f"{len(report['changes'])} changed, {len(report['downstream'])} downstream. Checked {how}."
-    )
+    runs, changed, downstream = report["dry_runs"], report["changes"], report["downstream"]
+    how = f"with {count(runs, 'dry run')} in BigQuery" if runs else "from the files alone"
+    return f"{len(changed)} changed, {len(downstream)} downstream. Checked {how}."
 
 
 def column_change(column: Json) -> str:

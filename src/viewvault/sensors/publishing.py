@@ -14,7 +14,7 @@ from viewvault.definitions.delivery import (
 )
 from viewvault.definitions.files.documents import Contents
 from viewvault.definitions.workspace import Workspace
-from viewvault.errors import InputError, ViewvaultError
+from viewvault.errors import InputError, ViewvaultError, distinct
 from viewvault.names import Name, Selection, Space
 from viewvault.sensors.follow import Follower, NoSourcesError
 from viewvault.sensors.model import Address, Reads, UnreachableError
@@ -67,8 +67,7 @@ def _publish(
     result.notes = list(dict.fromkeys(result.notes))
     proposal = Proposal("Update sensors", BRANCH, lambda n: n in selection and n not in failed)
     result.files = deliver(workspace, edits, mode, proposal)
-    problems = {str(error): error for error in failed.values()}  # once, however many views reach it
-    result.problems += filter(None, [*problems.values(), result.files.problem])
+    result.problems += distinct(filter(None, [*failed.values(), result.files.problem]))
     return result
 
 

@@ -1,6 +1,7 @@
 """One BigQuery table, and the jobs that move rows in and out of it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import IO, Self
 
 from viewvault.plain import Json, digest
@@ -65,6 +66,7 @@ class Table:
         dataset = self.bigquery.call("datasets.get", self.dataset)
         return int(dataset.get("defaultPartitionExpirationMs", 0))
 
+    @cached_property
     def has_row_policies(self) -> bool:
         reply = self.bigquery.call("rowAccessPolicies.list", self.dataset, self.id)
         return bool(reply.get("rowAccessPolicies"))

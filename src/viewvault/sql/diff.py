@@ -2,6 +2,7 @@
 
 from difflib import SequenceMatcher, unified_diff
 from itertools import pairwise, takewhile
+from operator import eq
 
 from viewvault.sql.tokens import Token, tokenize
 
@@ -52,16 +53,11 @@ def _matches(ours: list[str], theirs: list[str]) -> list[tuple[int, int, int]]:
     head = _common_start(ours, theirs)
     tail = _common_start(ours[head:][::-1], theirs[head:][::-1])
     a, b = ours[head : len(ours) - tail], theirs[head : len(theirs) - tail]
-    middle = (
-        SequenceMatcher(None, a, b).get_matching_blocks()
-        if len(a + b) < _MAX_MATCHED_TOKENS
-        else []
-    )
+    is_short = len(a) + len(b) < _MAX_MATCHED_TOKENS
+    middle = SequenceMatcher(None, a, b).get_matching_blocks() if is_short else []
     shifted = [(head + i, head + j, size) for i, j, size in middle if size]
     return [(0, 0, head), *shifted, (len(ours) - tail, len(theirs) - tail, tail)]
 
 
 def _common_start(ours: list[str], theirs: list[str]) -> int:
-    return sum(
-        1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(ours, theirs, strict=False))
-    )
+    return sum(takewhile(bool, map(eq, ours, theirs)))

@@ -24,6 +24,7 @@ _ENDS_FROM = frozenset(
 _BEFORE_TARGET = frozenset(["INSERT", "INTO", "UPDATE", "DELETE", "MERGE", "TABLE", "VIEW"])
 _BEFORE_SOURCE = frozenset(["USING", "CLONE", "COPY"])
 _SEES_TARGET = frozenset(["UPDATE", "DELETE", "FROM"])
+_AFTER_PIVOT = frozenset(["(", "INCLUDE", "EXCLUDE"])
 _OPENS_SOURCE = frozenset(["(", "UNNEST", "SELECT", "WITH", "FROM", "LATERAL"])
 
 
@@ -232,17 +233,8 @@ class _Scanner:
     def _alias(self, i: int) -> bool:
         i += self.words[i] == "AS"
         word = self.words[i]
-        is_operator = word in ("PIVOT", "UNPIVOT") and self.words[i + 1] in (
-            "(",
-            "INCLUDE",
-            "EXCLUDE",
-        )
-        if (
-            not word
-            or word in RESERVED
-            or is_operator
-            or self.tokens[i].kind not in ("word", "quoted")
-        ):
+        is_name = bool(word) and word not in RESERVED and self.tokens[i].kind in ("word", "quoted")
+        if not is_name or (word in ("PIVOT", "UNPIVOT") and self.words[i + 1] in _AFTER_PIVOT):
             return False
         self.scopes[-1].aliases.add(word.strip("`"))
         return True

@@ -25,7 +25,8 @@ _KINDS = {
     # No `>>`: it also closes two type brackets.
     "symbol": r"\|>|\|\||<=|>=|!=|<>|=>|->|<<|@@|\S",
 }
-_TOKEN = re.compile("|".join(f"(?P<{kind}>{form})" for kind, form in _KINDS.items()), re.DOTALL)
+_FORMS = "|".join(f"(?P<{kind}>{form})" for kind, form in _KINDS.items())
+_TOKEN = re.compile(rf"(?:{_FORMS})\s*+", re.DOTALL)
 _LINE_END = re.compile(r"\r\n?")
 
 
@@ -45,7 +46,11 @@ class Token(NamedTuple):
 
 def tokenize(sql: str) -> list[Token]:
     """Return the tokens and comments of any text. Only whitespace lies between them."""
-    return [Token(match.lastgroup or "", match[0], match.start()) for match in _TOKEN.finditer(sql)]
+    new = tuple.__new__  # Token's own constructor would take a fifth of the time
+    return [
+        new(Token, (kind := match.lastgroup or "", match[kind], match.start()))
+        for match in _TOKEN.finditer(sql)
+    ]
 
 
 def has_too_many(sql: str) -> bool:

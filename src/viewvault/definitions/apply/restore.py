@@ -149,11 +149,9 @@ def _grants(comparison: Comparison, found: dict[Name, Found]) -> dict[Name, Fiel
     grants: dict[Name, Fields] = {}
     comparison.inventory.look_for(name.dataset for name in found)
     for name, one in found.items():
-        for read in (
-            reads(one.document.fields, comparison.project)
-            if comparison.inventory.is_absent(name)
-            else ()
-        ):
+        if not comparison.inventory.is_absent(name):
+            continue
+        for read in reads(one.document.fields, comparison.project):
             if comparison.selection.may_touch(source := Name(read.dataset)):
                 fields = comparison.workspace.tree_at(one.commit).document(source).fields
                 for key in filter(is_grant, fields):

@@ -1,6 +1,7 @@
 """Reads a `.sql` file: one CREATE statement, or a bare query."""
 
 import re
+from bisect import bisect_left
 from dataclasses import dataclass, field
 
 from viewvault.definitions import model
@@ -178,10 +179,13 @@ class _Reader:
         self._body(start, len(cursor.text) if last else self._position())
 
     def _body(self, start: int, end: int) -> None:
+        """Trim it as `trim` would, with the tokens that are here already."""
+        text, tokens = self.cursor.text, self.cursor.tokens
+        last = tokens[bisect_left(tokens, end, key=lambda token: token.start) - 1]
+        cut = slice(last.start, last.end) if last.text == ";" else slice(end, end)
         self.statement.body = slice(start, end)
-        body = self.cursor.text[start:end]
-        self.statement.line = line_of(self.cursor.text, end - len(body.lstrip()))
-        self.fields["sql"] = trim(body)
+        self.statement.line = line_of(text, end - len(text[start:end].lstrip()))
+        self.fields["sql"] = (text[start : cut.start] + text[cut.stop : end]).strip()
 
     def _position(self) -> int:
         """Where the last token that was read ends."""

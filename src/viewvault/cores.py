@@ -1,5 +1,6 @@
 """Worker processes, for work that would keep to one core; and a thread with a deep stack."""
 
+import atexit
 import gc
 import os
 import signal
@@ -33,7 +34,8 @@ def worker_pool(wanted: int, prepare: Callable[[], object] = bool) -> Executor |
 
 def collect_seldom() -> None:
     """At its default, the collector spends a quarter of a run walking live tokens and trees."""
-    gc.set_threshold(100_000)
+    gc.set_threshold(300_000)
+    atexit.register(gc.freeze)  # and nothing is gained by a last walk
 
 
 def on_deep_stack(work: Callable[[], T]) -> T:

@@ -81,4 +81,6 @@ def titled(text: str) -> Name:
 
 
 def matches(name: Name, globs: tuple[str, ...]) -> bool:
-    return any(fnmatchcase(str(name) if "." in glob else name.dataset, glob) for glob in globs)
+    return bool(globs) and any(
+        fnmatchcase(str(name) if "." in glob else name.dataset, glob) for glob in globs
+    )

@@ -6,7 +6,9 @@ from typing import Any
 
 Json = dict[str, Any]
 
+_as_json = json.JSONEncoder(sort_keys=True).encode
+
 
 def digest(value: Any) -> str:
     """Digests are stored, so this must never change."""
-    return hashlib.blake2b(json.dumps(value, sort_keys=True).encode(), digest_size=8).hexdigest()
+    return hashlib.blake2b(_as_json(value).encode(), digest_size=8).hexdigest()

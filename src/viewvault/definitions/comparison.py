@@ -1,7 +1,7 @@
 """Sets the files beside BigQuery, reading only what may have changed on either side."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from viewvault.definitions.files.documents import Document
@@ -99,15 +99,11 @@ class Comparison:
         if not self.inventory.problems:
             self.selection.check_matches(names, f"the files or in {self.project}")
 
-    def is_unchanged(self, name: Name) -> bool:
-        """Are both sides known to be as they were when last found equal?"""
-        record = self.state.record(name)
-        return (
-            record.stamp == self.workspace.tree.stamp(name)
-            and bool(record.marker)
-            and not record.owed
-            and record.marker == self.inventory.marker(name)
-        )
+    def unchanged(self, names: Iterable[Name]) -> set[Name]:
+        """Those whose two sides are known to be as they were when last found equal."""
+        known = {name: self._known_marker(name) for name in names}
+        # Only now is the query waited for.
+        return {n for n, marker in known.items() if marker and marker == self.inventory.marker(n)}
 
     def pairs(self, names: list[Name]) -> list[Pair]:
         return sorted(self.compare(names), key=lambda pair: pair.name)
@@ -116,14 +112,14 @@ class Comparison:
         """Yield each object as it is read, less any whose live side could not be."""
         self.broken, self.unread = [], []
         documents = {name: self._document(name) for name in names}
-        existing = self.inventory.names()
+        unchanged = self.unchanged(names)
         for name in names:
             if self.inventory.is_absent(name):
                 self._live.setdefault(name, Live())
-            elif self.is_unchanged(name) and isinstance(document := documents[name], Document):
+            elif name in unchanged and isinstance(document := documents[name], Document):
                 self._live.setdefault(name, Live(document.fields, has_iam=False))
         yield from (self._pair(name, documents[name]) for name in names if name in self._live)
-        unread = [name for name in names if name in existing and name not in self._live]
+        unread = [name for name in names if self.inventory.has(name) and name not in self._live]
         # A marker taken after its object was read could vouch for a later change.
         for name in unread:
             self.inventory.marker(name)
@@ -168,8 +164,15 @@ class Comparison:
                 f"--remap {document.project}={self.project}."
             )
 
+    def _known_marker(self, name: Name) -> str:
+        record = self.state.record(name)
+        holds = record.stamp == self.workspace.tree.stamp(name) and not record.owed
+        return record.marker if holds else ""
+
     def _read(self, name: Name) -> Live:
-        return read_live(self.bigquery, name, iam=self._iam)
+        return self.inventory.read_ahead.pop(name, None) or read_live(
+            self.bigquery, name, iam=self._iam
+        )
 
     def _document(self, name: Name) -> Document | InputError:
         try:

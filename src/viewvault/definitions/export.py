@@ -69,7 +69,7 @@ class _Export:
             comparison.check_names(names := comparison.names())
         else:
             names = sorted(self.options.restored)
-        settled = set(filter(self._is_settled, names))
+        settled = comparison.unchanged(filter(self._is_done_with, names))
         stream = comparison.compare([name for name in names if name not in settled])
         pairs = sorted(map(self._receive, stream), key=lambda pair: pair.name)
         self.compared = settled.union(pair.name for pair in pairs if pair.readable)
@@ -121,10 +121,8 @@ class _Export:
         is_filtered = selection.names or selection.datasets
         return name in selection and not (name.space is Space.TABLE and is_filtered)
 
-    def _is_settled(self, name: Name) -> bool:
-        """Is there nothing to read, to commit or to remember?"""
-        if not self.comparison.is_unchanged(name):
-            return False
+    def _is_done_with(self, name: Name) -> bool:
+        """If it has not changed, is there nothing to commit or to remember?"""
         if self.workspace.is_committed(name):
             return not self.comparison.state.record(name).seen
         return self.options.mode is Mode.WRITE

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from viewvault.definitions.live import COLLECTIONS
+from viewvault.definitions.live import COLLECTIONS, Live, read_live
 from viewvault.definitions.markers import Fingerprints
 from viewvault.definitions.resources import ROUTINE_TYPES, VIEW_TYPES
 from viewvault.errors import ViewvaultError
@@ -31,6 +31,9 @@ class Inventory:
         """Without `fingerprints`, nothing has a marker."""
         self._bigquery, self._selection, self._fingerprints = bigquery, selection, fingerprints
         self._spaces = [Space.VIEW, Space.ROUTINE] if routines else [Space.VIEW]
+        # No marker shows a dataset's settings, so they are read while the query runs.
+        self._spaces += [Space.DATASET] if fingerprints and not selection.names else []
+        self.read_ahead: dict[Name, Live] = {}
         self.problems: list[ViewvaultError] = []
         self.notes: list[str] = fingerprints.notes if fingerprints else []
         self.locations: dict[str, str] = {}  # of the datasets that exist
@@ -69,6 +72,10 @@ class Inventory:
         for (dataset, space), items in self.listings.items():
             found.update(Name(dataset, id_, space) for id_ in items if _is_ours(items[id_]))
         return found
+
+    def has(self, name: Name) -> bool:
+        """Is it among `names`?"""
+        return name.dataset in self.locations if not name.id else _is_ours(self.item(name) or {})
 
     def item(self, name: Name) -> Json | None:
         """The listing's entry under this name, even if it is a table where a view was wanted."""
@@ -116,17 +123,21 @@ class Inventory:
             else:
                 self.locations[name] = dataset["location"]
                 names.append(name)
-        for (name, space), items in side_by_side(
-            lambda key: self._bigquery.listing(COLLECTIONS[key[1]], key[0]),
-            [(name, space) for space in self._spaces for name in names],
-            "Listing datasets",
-        ):
-            if isinstance(items, ViewvaultError):
-                self.problems.append(
-                    ViewvaultError(f"Could not list {COLLECTIONS[space]} in {name}: {items}")
-                )
-            else:
-                self._take(name, space, items)
+        # Each method has its own quota, so they take turns.
+        calls = [Name(name, "", space) for name in names for space in self._spaces]
+        for call, reply in side_by_side(self._ask, calls, "Listing datasets"):
+            if isinstance(reply, Live):
+                self.read_ahead[call] = reply
+            elif not isinstance(reply, ViewvaultError):
+                self._take(call.dataset, call.space, reply)
+            elif call.space is not Space.DATASET:  # whoever needs that will ask again
+                problem = f"Could not list {COLLECTIONS[call.space]} in {call.dataset}: {reply}"
+                self.problems.append(ViewvaultError(problem))
+
+    def _ask(self, call: Name) -> Live | dict[str, Json]:
+        if call.space is Space.DATASET:
+            return read_live(self._bigquery, call, iam=False)
+        return self._bigquery.listing(COLLECTIONS[call.space], call.dataset)
 
     def _take(self, dataset: str, space: Space, listing: dict[str, Json]) -> None:
         self.listings[dataset, space] = listing
@@ -137,7 +148,7 @@ class Inventory:
             self._views[dataset] += kind == "VIEW"
             if not _is_ours(item):
                 self.notes.append(f"Passed over {dataset}.{id_}: its kind, {kind}, is unknown.")
-        if self._fingerprints:
+        if self._fingerprints and self._views[dataset]:
             places = self.locations.items()
             self._fingerprints.foresee((where, name, self._views[name]) for name, where in places)
 

@@ -71,12 +71,19 @@ def fingerprints(
         f"  FROM {schema}.{view} WHERE table_schema IN UNNEST(@datasets)"
         for view, columns in _SHOWN.items()
     )
-    sql = (
-        "SELECT table_schema, table_name, BIT_XOR(FARM_FINGERPRINT(facts)) AS fingerprint\n"
-        f"FROM (\n{rows}\n)\nGROUP BY table_schema, table_name"
-    )
-    result = bigquery.query(sql, location, datasets=datasets)
-    return {(dataset, table): number for dataset, table, number in result}
+    # A row a dataset, as the client is slow to decode a row a table. No name holds a slash.
+    sql = f"""SELECT table_schema, STRING_AGG(CONCAT(table_name, '/', CAST(number AS STRING)), '/')
+FROM (
+SELECT table_schema, table_name, BIT_XOR(FARM_FINGERPRINT(facts)) AS number
+FROM (
+{rows}
+) GROUP BY table_schema, table_name
+) GROUP BY table_schema"""
+    numbers: Numbers = {}
+    for dataset, text in bigquery.query(sql, location, datasets=datasets):
+        parts = text.split("/")
+        numbers |= {(dataset, t): int(n) for t, n in zip(parts[::2], parts[1::2], strict=True)}
+    return numbers
 
 
 def _joined(columns: list[str]) -> str:

@@ -195,7 +195,7 @@ class Checks:
         whole = comparison
         if comparison.selection != Selection():
             whole = Comparison(comparison.workspace, comparison.project, Selection())
-        names = [name for name in whole.names() if not whole.is_unchanged(name)]
+        names = sorted(set(every := whole.names()) - whole.unchanged(every))
         self._live = {pair.name: pair.live.fields for pair in whole.pairs(names)} | self._live
         unseen = [*whole.inventory.problems, *whole.unread]
         graph, failures = self._graph(), {}

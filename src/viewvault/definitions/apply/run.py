@@ -30,7 +30,7 @@ def plan_apply(comparison: Comparison, options: PlanOptions) -> Checks:
     comparison.workspace.tree.check_remap()
     names = comparison.names()
     comparison.check_names(names)
-    pairs = comparison.pairs([name for name in names if not comparison.is_unchanged(name)])
+    pairs = comparison.pairs(sorted(set(names) - comparison.unchanged(names)))
     if broken := comparison.workspace.tree.problems + comparison.broken:
         raise InputError("\n".join(map(str, broken)))
     return completed(comparison, pairs, make_plan(pairs, options, now()), options)

@@ -91,7 +91,7 @@ def _with_body(text: str, fields: Fields, indent: str) -> str:
     if statement.name and ended:
         first = next(token.start for token in tokens if token.kind != "comment")
         written = write_statement(statement.name.text, fields, indent)
-        if essence(written) == essence(text[first:]):
+        if written.rstrip() == text[first:] or essence(written) == essence(text[first:]):
             return text[:first] + written
     head, tail = text[: statement.body.start], text[statement.body.stop :]
     if _FORMS.get(fields["type"]) == "expression":

@@ -1,6 +1,7 @@
 """Splits SQL into tokens that keep every byte, and says when two texts are the same SQL."""
 
 import re
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -46,6 +47,11 @@ class Token(NamedTuple):
 
 def tokenize(sql: str) -> list[Token]:
     """Return the tokens and comments of any text. Only whitespace lies between them."""
+    return _tokens(sql).copy()
+
+
+@lru_cache(maxsize=4)  # several readers take the same text in turn
+def _tokens(sql: str) -> list[Token]:
     new = tuple.__new__  # Token's own constructor would take a fifth of the time
     return [
         new(Token, (kind := match.lastgroup or "", match[kind], match.start()))

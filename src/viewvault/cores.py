@@ -34,7 +34,7 @@ def worker_pool(wanted: int, prepare: Callable[[], object] = bool) -> Executor |
 
 def collect_seldom() -> None:
     """At its default, the collector spends a quarter of a run walking live tokens and trees."""
-    gc.set_threshold(300_000)
+    gc.set_threshold(300_000, 1, 1)  # old garbage must still go, or memory doubles
     atexit.register(gc.freeze)  # and nothing is gained by a last walk
 
 

@@ -14,7 +14,7 @@ from viewvault.services.bigquery import BigQuery, id_of
 from viewvault.services.jobs import JOBS_AT_ONCE, is_refusal
 from viewvault.services.tables import Table
 from viewvault.services.transport import ApiError
-from viewvault.threads import all_or_error, side_by_side
+from viewvault.threads import all_or_error, in_background, side_by_side
 
 _KINDS = "TABLE", "SNAPSHOT", "CLONE", "VIEW", "MATERIALIZED_VIEW", "EXTERNAL"
 _STREAMING = "rows in its streaming buffer are not in the backup"
@@ -50,6 +50,8 @@ def create_backup(
             "Give DATASET, DATASET.TABLE or a glob, in its exact letter case."
         )
     run = new_run(bigquery.project, source, store.method)
+    get = partial(bigquery.call, "datasets.get", datasetView="METADATA")
+    datasets = in_background(lambda: all_or_error(get, {t.dataset for t in tables}, "Reading"))
     moment = store.begin(run, tables[0].location)
     manifest = Manifest(
         run=run, project=bigquery.project, source=source, method=store.method, moment=moment
@@ -58,8 +60,7 @@ def create_backup(
     created = Created(
         store.name_of(run), manifest, notes=[n for n in inventory.notes if "its kind" not in n]
     )
-    get = partial(bigquery.call, "datasets.get", datasetView="METADATA")
-    for dataset in sorted(all_or_error(get, {t.dataset for t in tables}, "Reading"), key=id_of):
+    for dataset in sorted(datasets.result(), key=id_of):
         manifest.datasets[id_of(dataset)] = {k: v for k, v in dataset.items() if k != "access"}
 
     saver = _Saver(store, manifest)

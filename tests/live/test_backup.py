@@ -174,8 +174,6 @@ def test_job_ids(live, d):
     with pytest.raises(ApiError, match="Stop"):
         table.query(live.prefix, "SELECT ERROR('Stop')")
     for _ in range(2):
-        job = table.finished_job(
-            live.prefix, query={"query": f"INSERT {table.sql} VALUES (1)", "useLegacySql": False}
-        )
+        job = table.query(live.prefix, f"INSERT {table.sql} VALUES (1)")
         assert job["jobReference"]["jobId"] == f"{live.prefix}_1"
     assert live.sql(f"SELECT id FROM {d}.t") == [(1,)]

@@ -4,7 +4,6 @@ import pytest
 
 from tests.emulators.cloud import column
 from tests.site import Site
-from viewvault.definitions.live import read_policy
 from viewvault.names import Name, Space
 from viewvault.services.transport import ApiError
 
@@ -115,10 +114,10 @@ def test_update_keeps_iam(live, d, how):
     name, ((me,),) = Name(d, "v", Space.VIEW), live.sql("SELECT SESSION_USER()")
     member = f"{'serviceAccount' if me.endswith('.gserviceaccount.com') else 'user'}:{me}"
     bindings = [{"role": "roles/bigquery.dataViewer", "members": [member]}]
-    policy = read_policy(live.bigquery, name) | {"bindings": bindings}
+    policy = live.bigquery.policy(*name[:2]) | {"bindings": bindings}
     live.bigquery.call("tables.setIamPolicy", d, "v", body={"policy": policy})
     edit(live, d)
-    assert read_policy(live.bigquery, name)["bindings"] == bindings
+    assert live.bigquery.policy(*name[:2])["bindings"] == bindings
 
 
 @pytest.mark.parametrize("how", ["patch", "replace", "restore"])

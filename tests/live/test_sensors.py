@@ -68,4 +68,4 @@ def test_polling_is_free(live, d):
     """sensors/query: a poll of `__TABLES__` bills no bytes."""
     table = live.create(f"{d}.t", [N], ["1"])
     sql, _ = sensor_generator(f"SELECT * FROM {table.sql}")
-    assert table.query(live.prefix, sql)["totalBytesBilled"] == "0"
+    assert table.query(live.prefix, sql)["statistics"]["query"]["totalBytesBilled"] == "0"

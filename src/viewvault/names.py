@@ -35,7 +35,8 @@ class Name(NamedTuple):
 
 @dataclass(frozen=True)
 class Selection:
-    """Globs. One without a dot stands for a dataset and all that it holds."""
+    """Globs. One without a dot stands for a dataset and all that it holds; one that ends
+    in a dot, for its settings alone."""
 
     names: tuple[str, ...] = ()
     datasets: tuple[str, ...] = ()
@@ -82,5 +83,6 @@ def titled(text: str) -> Name:
 
 def matches(name: Name, globs: tuple[str, ...]) -> bool:
     return bool(globs) and any(
-        fnmatchcase(str(name) if "." in glob else name.dataset, glob) for glob in globs
+        fnmatchcase(str(name) if "." in glob else name.dataset, glob.removesuffix("."))
+        for glob in globs
     )

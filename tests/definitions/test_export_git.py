@@ -1,23 +1,10 @@
-"""Commits, pushes and pull requests."""
+"""Commits and pushes."""
 
-import os
 import shutil
 
-import pytest
-
-from tests.fakes.github import FakeGitHub
-from tests.site import PROJECT, STATE, git, names
+from tests.site import STATE, git, names
 from viewvault.definitions.files import folder
 from viewvault.services.git import Repository
-
-PROPOSAL = f"viewvault/export/{PROJECT}"
-
-
-@pytest.fixture
-def hub():
-    with FakeGitHub() as hub:
-        os.environ.update(hub.env)
-        yield hub
 
 
 def test_one_commit_lists_the_changes_and_holds_nothing_else(site):
@@ -101,34 +88,6 @@ def test_an_unreachable_remote_is_refused(site):
     assert "Could not fetch" in site.run("export", code=4).stderr
 
 
-def test_one_pull_request_is_opened_updated_and_squash_merged(site, hub):
-    site.view("d.v", "SELECT 1")
-    url = site.runner().json("export", "--pull-request")["pull_request"]
-    before = site.remote_refs()
-    site.runner().run("export", "--pull-request")
-    assert (site.remote_refs(), len(hub.writes)) == (before, 1)
-    site.view("d.w", "SELECT 2")
-    assert site.runner().json("export", "--pull-request")["pull_request"] == url
-    assert len(hub.pulls) == 1 and "`view d.w`" in hub.pulls[0]["body"]
-
-    site.edit("d.v", "SELECT 3")
-    site.squash_merge(PROPOSAL)
-    site.pull()
-    site.replace("d/w.sql", "2", "4", push=True)
-    result = site.runner().json("export", "--pull-request")
-    assert (names(result["updated"]), names(result["pending"])) == (["d.v"], ["d.w"])
-
-
-def test_the_pull_request_is_closed_when_bigquery_goes_back(site, hub):
-    site.view("d.v", "SELECT 1")
-    site.run("export", "--push")
-    for query in "SELECT 2", "SELECT 1":
-        site.edit("d.v", query)
-        site.runner().run("export", "--pull-request")
-    assert [pull["state"] for pull in hub.pulls] == ["closed"]
-    assert "SELECT 2" in git(site.remote, "log", "-p", STATE)
-
-
 class Killed(BaseException):
     pass
 
@@ -176,42 +135,21 @@ def test_the_next_run_finishes_one_that_was_killed_at_any_step(site, monkeypatch
     assert 10 < step < 99
 
 
-@pytest.mark.parametrize("part", [["d.v"], ["--dataset", "d"], []])
-def test_a_run_that_sees_part_of_the_project_keeps_the_rest_of_the_pull_request(site, hub, part):
-    site.view("d.v", "SELECT 1")
-    site.view("e.old", "SELECT 1")
+def test_a_retry_starts_no_query_that_could_vouch_for_what_it_read_before(site, monkeypatch):
+    for i in range(150):
+        site.view(f"d.v{i}", "SELECT 1 AS a")
     site.run("export", "--push")
-    site.table("raw.t")
-    site.view("e.w", "SELECT a FROM raw.t")
-    site.drop("e.old")
-    site.runner().run("export", "--pull-request")
-    whole = git(site.remote, "diff", "--name-status", "main", PROPOSAL)
-    assert "raw/tables/t.yml" in whole and "D\tviews/e/old.sql" in whole
-    site.server.faults.failing_listings = set() if part else {"e"}
-    for query, more in ("SELECT 1", ""), ("SELECT 2", "M\tviews/d/v.sql\n"), ("SELECT 1", ""):
-        site.edit("d.v", query)
-        site.runner().run("export", *part, "--pull-request", code=0 if part else 1)
-        assert git(site.remote, "diff", "--name-status", "main", PROPOSAL) == more + whole
-    assert [pull["state"] for pull in hub.pulls] == ["open"]
+    site.edit("d.v1", "SELECT 5 AS a")
+    other, push = site.clone(), Repository.push
 
+    def race(repository, commit, branch, **more):
+        if branch == "main" and not site.live("e.new"):
+            site.view("e.new", "SELECT 1 AS a")  # with this one, the region is worth a query
+            other.commit({"e/new.sql": "SELECT 1 AS a\n"}, push=True)
+            site.edit("d.v0", "SELECT 2 AS a")
+        push(repository, commit, branch, **more)
 
-def test_what_is_excluded_or_gone_again_leaves_the_pull_request(site, hub):
-    site.view("d.v", "SELECT 1")
-    site.run("export", "--push")
-    site.view("d.w", "SELECT 2")
-    site.view("scratch.x", "SELECT 3")
-    site.runner().run("export", "--pull-request")
-    site.drop("d.w")
-    site.runner().run("export", "--pull-request", "--exclude", "scratch")
-    assert [pull["state"] for pull in hub.pulls] == ["closed"]
-
-
-def test_a_second_restore_adds_to_the_pull_request_of_the_first(site, hub):
-    for query in "SELECT 1 AS a", "SELECT 2 AS a":
-        site.view("d.v", query)
-        site.view("d.w", query)
+    monkeypatch.setattr(Repository, "push", race)
+    for _ in range(2):
         site.run("export", "--push")
-    for name in "d.v", "d.w":
-        site.runner().run("restore", name, "--at", "HEAD~", "--yes", "--pull-request")
-    changed = git(site.remote, "diff", "--name-only", "main", f"viewvault/restore/{PROJECT}")
-    assert changed.split() == ["views/d/v.sql", "views/d/w.sql"]
+    assert "2 AS a" in site.read("d/v0.sql")

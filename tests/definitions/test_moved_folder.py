@@ -65,3 +65,42 @@ def test_a_new_folder_that_takes_one_file_takes_no_past(site):
     site.git("mv", "views/d/same.sql", "other/d/same.sql")
     site.commit({})
     assert "Nothing matches" in site.run("restore", "d.old", "--dir", "other", code=2).stderr
+
+
+def test_each_half_of_a_split_takes_its_own_past(site):
+    site.view("e.v", "SELECT 1 AS a")
+    site.run("export", "--push")
+    before = site.git("rev-parse", "HEAD")
+    site.write({"d/edited.sql": site.read("d/edited.sql").replace("1", "2")})
+    for dataset in "de":
+        (site.folder / f"{dataset}-half").mkdir()
+        site.git("mv", f"views/{dataset}", f"{dataset}-half")
+    site.commit({})
+    os.environ["VIEWVAULT_DIR"] = "d-half"
+    assert names(site.json("review", "--base", before, "--offline")["changes"]) == ["d.edited"]
+    assert names(site.json("apply", "--yes", "--prune")["done"]) == ["d.edited"]
+
+
+@pytest.mark.parametrize("console", ["SELECT 1 AS a", "SELECT 3 AS a"])
+def test_bases_that_advance_on_main_while_a_move_waits_count(site, console):
+    branch = site.clone()
+    branch.git("switch", "--create", "move")
+    branch.git("mv", "views", "sql")
+    branch.commit({}, push=True)
+    branch.run("export", "--dir", "sql", "--push")
+    site.edit("d.edited", "SELECT 2 AS a")
+    site.run("export", "--push")
+    site.squash_merge("move")
+    site.edit("d.edited", console)
+    result = site.runner().json("apply", "--dir", "sql", "--yes", "--push")
+    assert (names(result["drift"]), site.query_of("d.edited")) == (["d.edited"], console)
+
+
+def test_a_saved_live_definition_follows_the_move(site):
+    site.edit("d.edited", "SELECT 2 AS a")
+    site.run("export")
+    site.git("checkout", ".")
+    site.drop("d.edited")
+    move(site, "views", "sql")
+    site.run("restore", "d.edited", "--yes")
+    assert site.query_of("d.edited") == "SELECT 2 AS a"

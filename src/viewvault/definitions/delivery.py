@@ -75,7 +75,7 @@ def deliver(workspace: Workspace, edits: Edits, mode: Mode, proposal: Proposal) 
     """Raises BehindError, with nothing changed, if the remote has moved on."""
     proposed = workspace.repository.fetch(proposal.branch) if mode is Mode.PULL_REQUEST else None
     if proposed:
-        edits = _still_proposed(workspace, proposed, proposal.covers) | dict(edits)
+        edits = _still_proposed(workspace, proposal, proposed) | dict(edits)
     before = workspace.tree if mode is Mode.WRITE else workspace.committed
     delivered, changes = Delivered(), _changes(workspace, edits, before.blobs)
     for name in sorted(edits):
@@ -206,18 +206,19 @@ def _land(
         workspace.reload()
 
 
-def _still_proposed(
-    workspace: Workspace, proposed: str, covers: Callable[[Name], bool]
-) -> dict[Name, Contents]:
+def _still_proposed(workspace: Workspace, proposal: Proposal, tip: str) -> dict[Name, Contents]:
     """The open proposal's edits that this run has no word on, and that still fit the files."""
-    workspace.repository.deepen()
-    base = workspace.repository.ask("merge-base", proposed, "HEAD")
-    old, new = workspace.tree_at(base), workspace.tree_at(proposed)
+    repository = workspace.repository
+    # GitHub keeps the branch of one that was merged or declined.
+    if not GitHub.connect(repository.remote_url).is_open(proposal.branch, str(repository.branch)):
+        return {}
+    # Its last commit alone: those below may be some other branch's.
+    old, new = workspace.tree_at(repository.resolve(f"{tip}^")), workspace.tree_at(tip)
     return {
         name: {role: file.content for role, file in new.files(name).items()}
         for name in old.objects | new.objects
         if new.stamp(name) != old.stamp(name) == workspace.committed.stamp(name)
-        and not covers(name)
+        and not proposal.covers(name)
     }
 
 

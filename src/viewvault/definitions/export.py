@@ -57,11 +57,11 @@ class _Export:
         self.stack, self.schemas = stack, SchemaReader(comparison)
         self.comparison, self.options, self.workspace = comparison, options, comparison.workspace
         self.command = "export" if options.restored is None else "restore"
-        proposing = options.mode is Mode.PULL_REQUEST and options.restored is None
-        self.memory, self.result = Memory(comparison, proposing=proposing), Exported()
+        self.memory, self.result = Memory(comparison), Exported()
         self.edits: dict[Name, Contents] = {}
         self.after: dict[Name, Pair] = {}  # each edited object, as it will be
         self.compared: set[Name] = set()
+        self.knows_every_table = False  # that the files' views read
 
     def run(self) -> Exported:
         comparison, result = self.comparison, self.result
@@ -93,6 +93,8 @@ class _Export:
             self.memory.observe(self.after.values(), shared=not result.files.problem)
         else:
             markers = {name: marker for name, marker in markers.items() if name not in self.edits}
+            if self.options.restored is None:
+                self.memory.proposal_updated()
         self.memory.observe_tables(markers)
         self._save("Advance bases")
         result.problems = distinct(result.problems)
@@ -117,9 +119,8 @@ class _Export:
             return True
         if self.options.restored is not None or comparison.inventory.problems or comparison.unread:
             return False
-        # Then it is on neither side any more; or it is a table, which no selected view reads.
-        is_filtered = selection.names or selection.datasets
-        return name in selection and not (name.space is Space.TABLE and is_filtered)
+        # Then it is on neither side any more, or is a table that nothing reads any more.
+        return self.knows_every_table if name.space is Space.TABLE else name in selection
 
     def _is_done_with(self, name: Name) -> bool:
         """If it has not changed, is there nothing to commit or to remember?"""
@@ -229,7 +230,8 @@ class _Export:
         tables = {n for n in tracked if n.space is Space.TABLE and self.options.restored is None}
         readers = (name for name in everything if name.space in (Space.VIEW, Space.ROUTINE))
         all_known = self.compared.issuperset(readers)
-        self.compared.update(schemas.markers, schemas.gone)
+        self.compared.update(schemas.markers.keys() - schemas.failed, schemas.gone)
+        self.knows_every_table = all_known and not (schemas.failed or comparison.selection.names)
         unread = tables - schemas.wanted if all_known else set()
         drafts = dict.fromkeys(unread | (tables & schemas.gone), Contents()) | schemas.contents
         for name, contents in drafts.items():

@@ -1,6 +1,6 @@
-"""The commits that changed a views folder, followed through any move of the whole folder."""
+"""The commits that changed a views folder, followed back through any move that began it."""
 
-from collections import Counter
+from statistics import mode
 from typing import NamedTuple
 
 from viewvault.definitions.files.paths import Role, read_path, shortened
@@ -31,9 +31,23 @@ def folder_log(repository: Repository, tip: str, prefix: str) -> list[Entry]:
         present -= {change.path for change in entry.changes if not change.blob}
     if not log or (former := _moved_from(repository, log[start])) is None:
         return log
-    *earlier, departure = folder_log(repository, log[start].commit.id, former)
-    log[start].changes.extend(departure.changes)
+    arrival = log[start]
+    *earlier, departure = old_log = folder_log(repository, arrival.commit.id, former)
+    came = {change.name for change in arrival.changes}
+    # Deleted objects come too, unless the old folder goes on, or they went to a third one.
+    if not holds_definitions(repository, arrival.commit.id, former):
+        others = set(repository.paths_changed(arrival.commit.id, "A")) - {*arrival.commit.changes}
+        went = {found[0] for path in others for tail in _tails(path) if (found := read_path(tail))}
+        came |= {change.name for entry in old_log for change in entry.changes} - went
+    for entry in old_log:
+        entry.changes[:] = [change for change in entry.changes if change.name in came]
+    arrival.changes.extend(departure.changes)
     return earlier + log[start:]
+
+
+def holds_definitions(repository: Repository, commit: str | None, prefix: str) -> bool:
+    paths = repository.blobs(commit, prefix or ".")
+    return any(read_path(path.removeprefix(prefix)) for path in paths)
 
 
 def _changes(commit: Commit, prefix: str) -> list[Change]:
@@ -45,16 +59,13 @@ def _changes(commit: Commit, prefix: str) -> list[Change]:
 
 
 def _moved_from(repository: Repository, arrival: Entry) -> str | None:
-    """The folder that lost the files which this one gained, if it was left with none."""
+    """The folder that lost the files which this one gained."""
     gained = {change.path.removeprefix(arrival.prefix) for change in arrival.changes if change.blob}
-    sources = Counter(
-        path.removesuffix(tail)
-        for path in repository.deleted_by(arrival.commit.id)
-        for depth in (2, 3)  # a view's path, and a routine's or a table's
-        if (tail := "/".join(path.split("/")[-depth:])) in gained
-    )
-    for former, _ in sources.most_common(1):
-        left = repository.blobs(arrival.commit.id, former or ".")
-        if not any(read_path(path.removeprefix(former)) for path in left):
-            return former
-    return None
+    deleted = repository.paths_changed(arrival.commit.id, "D")
+    sources = [path.removesuffix(t) for path in deleted for t in _tails(path) if t in gained]
+    return mode(sources) if sources else None
+
+
+def _tails(path: str) -> list[str]:
+    """What it would be within its folder, as a view's path, and as a routine's or a table's."""
+    return ["/".join(path.split("/")[-depth:]) for depth in (2, 3)]

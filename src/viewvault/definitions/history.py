@@ -45,10 +45,13 @@ class History:
         newest = ((name, versions[-1]) for name, versions in self._versions.items())
         return {name: one.commit for name, one in newest if not one.stored and one.time >= time}
 
-    def former_prefixes(self) -> list[str]:
-        """Where the folder was before it was moved, the latest first."""
-        prefixes = dict.fromkeys(entry.prefix for entry in reversed(self._log))
-        return [prefix for prefix in prefixes if prefix != self._prefix]
+    @cached_property
+    def former_folders(self) -> dict[str, set[Name]]:
+        """The prefixes that it was moved from, the latest first, each with what came from there."""
+        folders: dict[str, set[Name]] = {}
+        for entry in (entry for entry in reversed(self._log) if entry.prefix != self._prefix):
+            folders.setdefault(entry.prefix, set()).update(change.name for change in entry.changes)
+        return folders
 
     def contains(self, commit: str) -> bool:
         if commit not in self._contained:

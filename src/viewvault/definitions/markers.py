@@ -32,10 +32,13 @@ class Fingerprints:
         self._asked: set[tuple[str, str]] = set()
         self._running: list[tuple[str, Future[Numbers]]] = []
         self._numbers: Numbers = {}
+        self._is_late = False  # a query would now vouch for changes made since a read
         self.notes: list[str] = []
 
     def foresee(self, census: Iterable[tuple[str, str, int]]) -> None:
         """Given datasets' locations, names and sizes, start on those that no query covers yet."""
+        if self._is_late:
+            return
         datasets, sizes = defaultdict(list), Counter[str]()
         for location, dataset, size in census:
             if (location.lower(), dataset) not in self._asked:
@@ -48,6 +51,7 @@ class Fingerprints:
 
     def marker(self, name: Name, item: Json) -> str:
         """Join the object's number to its item in the listing; '' where they show too little."""
+        self._is_late = True
         while self._running:
             location, query = self._running.pop()
             try:

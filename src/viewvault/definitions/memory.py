@@ -14,9 +14,9 @@ from viewvault.names import Name, title
 
 
 class Memory:
-    def __init__(self, comparison: Comparison, *, proposing: bool = False) -> None:
-        """`proposing` says that the export's pull request is to agree with what this run sees."""
-        self._comparison, self._proposing = comparison, proposing
+    def __init__(self, comparison: Comparison) -> None:
+        self._comparison = comparison
+        self._held_back: list[Pair] = []  # their old live values may be in the pull request
         self._records: dict[Name, Record] = {}
         self._copies: dict[Name, Contents] = {}
 
@@ -38,6 +38,11 @@ class Memory:
                 except ViewvaultError as error:
                     problems.append(error)
         return problems
+
+    def proposal_updated(self) -> None:
+        """The export's pull request now agrees with what this run has seen."""
+        self._may_yet_be_merged = False
+        self.observe(self._held_back)
 
     def copy(self, pair: Pair) -> None:
         """Keep the live definition, with its SQL as BigQuery has it."""
@@ -66,9 +71,11 @@ class Memory:
         if committed and self._moves_base(pair, record):
             record = record.rebased(pair.verdict.base, workspace.head or "", workspace.head_time)
         record = record.seeing(theirs)
-        if committed and not (agreed & record.seen.keys() and self._may_yet_be_merged):
+        if committed and agreed & record.seen.keys() and self._may_yet_be_merged:
+            self._held_back.append(pair)
+        elif committed:
             record = record.forgetting(agreed)
-        elif not committed and pair.readable and ours == theirs:
+        elif pair.readable and ours == theirs:
             workspace.journal.note_held(pair.name, ours)
         if not (ours and ours == theirs):
             return replace(record, marker="", stamp="", reads=[])
@@ -80,7 +87,7 @@ class Memory:
         """An open pull request can still bring a value that was seen live into the files."""
         comparison = self._comparison
         branch = branch_name("export", comparison.project)
-        return not self._proposing and bool(comparison.workspace.repository.fetch(branch))
+        return bool(comparison.workspace.repository.fetch(branch))
 
     def _moves_base(self, pair: Pair, record: Record) -> bool:
         """A checkout that lacks the base's commit may move it only by agreeing on something."""

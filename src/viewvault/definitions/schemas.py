@@ -26,6 +26,7 @@ class Schemas:
     contents: dict[Name, Contents] = field(default_factory=dict)  # of those that were read
     markers: dict[Name, str] = field(default_factory=dict)
     gone: set[Name] = field(default_factory=set)
+    failed: set[Name] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
     problems: list[ViewvaultError] = field(default_factory=list)
 
@@ -56,6 +57,7 @@ class SchemaReader:
             if isinstance(reply, ApiError) and reply.status in (400, 403, 404):
                 schemas.notes.append(f"No schema for {name}, which a view reads: {reply}")
             elif isinstance(reply, ViewvaultError):
+                schemas.failed.add(name)
                 schemas.problems.append(ViewvaultError(f"Could not read {name.label}: {reply}"))
             elif len((contents := write_table(name, reply))["yml"]) > MAX_FILE_BYTES:
                 schemas.notes.append(

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from viewvault.definitions.files import folder
-from viewvault.definitions.files.paths import Role, Stems, is_hidden
+from viewvault.definitions.files.paths import Role, Stems, is_hidden, read_path, shortened
 from viewvault.definitions.files.tree import Tree
 from viewvault.definitions.history import History
 from viewvault.definitions.remap import Remap
@@ -53,8 +53,8 @@ class Workspace:
             if b"\r\n" in content:
                 plain = blob_id(content.replace(b"\r\n", b"\n"))
                 blobs[path] = plain if committed.get(path) == plain else blobs[path]
-        missing = [path for path in committed.keys() - blobs.keys() if not is_hidden(path)]
-        if missing and self.repository.is_sparse(self.prefix or "."):
+        missing = {p for p in committed.keys() - blobs if read_path(p.removeprefix(self.prefix))}
+        if missing and missing & self.repository.left_out(self.prefix or "."):
             raise InputError(
                 f"A sparse checkout leaves out part of {self.prefix or './'}, which would pass for "
                 "deleted. Add the whole folder with `git sparse-checkout add`."
@@ -73,7 +73,9 @@ class Workspace:
         if commit not in self._trees:
             tree = self._tree_at(commit, self.prefix)
             if commit != self.head and not tree.objects:
-                earlier = (self._tree_at(commit, p) for p in self.history.former_prefixes())
+                earlier = (
+                    self._tree_at(commit, *one) for one in self.history.former_folders.items()
+                )
                 tree = next((one for one in earlier if one.objects), tree)
             self._trees[commit] = tree
         return self._trees[commit]
@@ -82,8 +84,10 @@ class Workspace:
         """An empty folder is how a repository starts, unless its definitions lie elsewhere."""
         if self.tree.blobs or self.committed.objects:
             return
-        for path in self.repository.blobs(self.head, "."):
-            if path.endswith("/dataset.yml"):
+        for path in (paths := self.repository.blobs(self.head, ".")):
+            # Export gives each of its folders a .gitattributes.
+            attributes = (Path(path).parent.parent / ".gitattributes").as_posix()
+            if path.endswith("/dataset.yml") and attributes in paths and not is_hidden(path):
                 raise InputError(
                     f"{self.prefix or './'} holds no definitions, but {Path(path).parents[1]}/ "
                     "does. Correct --dir, or run `viewvault export` first."
@@ -122,8 +126,11 @@ class Workspace:
         for cached in "head", "head_time", "committed", "tree", "history", "_paths", "_stems":
             self.__dict__.pop(cached, None)
 
-    def _tree_at(self, commit: str | None, prefix: str) -> Tree:
+    def _tree_at(self, commit: str | None, prefix: str, only: set[Name] | None = None) -> Tree:
         blobs, read = self.repository.blobs(commit, prefix or "."), self.repository.read
+        if only is not None:
+            named = ((path, read_path(path.removeprefix(prefix))) for path in blobs)
+            blobs = {p: blobs[p] for p, found in named if found and shortened(found[0]) in only}
         return Tree(prefix, blobs, lambda blob: read(blob.id), self.remap)
 
     @cached_property

@@ -133,16 +133,16 @@ class Repository:
             }
             yield Commit(header.split()[0], int(header.split()[1]), changes)
 
-    def deleted_by(self, commit: str) -> list[str]:
-        """A first commit deletes nothing."""
-        options = "-r", "-z", "--name-only", "--diff-filter=D"
+    def paths_changed(self, commit: str, how: str) -> list[str]:
+        """Those that it added (A) or deleted (D), if it has a parent to compare with."""
+        options = "-r", "-z", "--name-only", f"--diff-filter={how}"
         paths = self.ask("diff-tree", *options, f"{commit}^", commit)
         return (paths or "").split("\0")[:-1]
 
-    def is_sparse(self, folder: str) -> bool:
-        """Does a sparse checkout leave out some of its files?"""
+    def left_out(self, folder: str) -> set[str]:
+        """The files that a sparse checkout does not want on disk."""
         entries = self.text("ls-files", "-tz", "--", folder).split("\0")
-        return any(e[0] == "S" and not (self.root / e[2:]).exists() for e in entries if e)
+        return {entry[2:] for entry in entries if entry.startswith("S ")}
 
     def commit(self, parents: Sequence[str], changes: Changes, message: str) -> str:
         """Build a commit on the first parent's tree. No branch moves."""

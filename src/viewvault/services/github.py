@@ -78,6 +78,10 @@ class GitHub:
                 pull.edit(title=title, body=body)
             return pull.html_url
 
+    def is_open(self, branch: str, base: str) -> bool:
+        with self._explained(f"look for a pull request from {branch}"):
+            return self._find(branch, base) is not None
+
     def close_pull(self, branch: str, base: str) -> None:
         with self._explained(f"close the pull request from {branch}"):
             if pull := self._find(branch, base):

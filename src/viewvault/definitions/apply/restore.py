@@ -91,7 +91,7 @@ def _asked_for(comparison: Comparison, versions: Versions) -> dict[Name, Found]:
             newer = versions.last_live(name) if inventory.is_absent(name) else None
             if one := newer or (versions.last(name) if searching else None):
                 found[name] = one
-    if not selection.names:
+    if not (selection.names or comparison.state.records):
         versions.tree.check_remap()
     for pattern in selection.names or ["*"]:
         if any(matches(name, (pattern,)) for name in found):

@@ -25,9 +25,9 @@ class Applied:
 
 
 def plan_apply(comparison: Comparison, options: PlanOptions) -> Checks:
-    if not comparison.state.records:
+    if not comparison.state.records:  # otherwise these settings have worked before
         comparison.workspace.check_not_mistyped()
-    comparison.workspace.tree.check_remap()
+        comparison.workspace.tree.check_remap()
     names = comparison.names()
     comparison.check_names(names)
     pairs = comparison.pairs(sorted(set(names) - comparison.unchanged(names)))

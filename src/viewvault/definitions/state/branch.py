@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from viewvault.definitions.files.documents import Contents, File
-from viewvault.definitions.files.paths import Role, Stems, escape, roles
+from viewvault.definitions.files.paths import Role, Stems, escape, roles, shortened
+from viewvault.definitions.folder_log import holds_definitions
 from viewvault.definitions.state.record import Record
 from viewvault.definitions.workspace import Workspace
 from viewvault.errors import RefusedError
@@ -29,7 +30,7 @@ class StateBranch:
     _remote: str | None
     _tips: list[str]  # two while our branch and the remote's are yet to be merged
     _blobs: dict[str, str]
-    _adopted: dict[str, str]  # files that only the second tip has
+    _adopted: dict[str, str | None]  # files from the second tip, or from a former folder
     _unsaved: set[str]  # whose records the first tip lacks
 
     def __init__(self, workspace: Workspace, name: str) -> None:
@@ -101,11 +102,24 @@ class StateBranch:
             for name, record in self._read_records(blobs, self._prefix).items():
                 self.records[name] = record.merged(self.records.get(name, record))
                 self._unsaved.add(name.dataset)
-        self._blobs = first | self._adopted
-        if first and not self.records:  # the folder may have been moved, and its bases with it
-            formers = self._workspace.history.former_prefixes()
-            self.records = next(filter(None, (self._read_records(first, p) for p in formers)), {})
-            self._unsaved = {name.dataset for name in self.records}
+        self._blobs = {path: blob for blobs in [*others, first] for path, blob in blobs.items()}
+        folders = (path.removeprefix(_RECORDS) for path in first if path.startswith(_RECORDS))
+        for prefix in sorted({path[: path.rfind("/") + 1] for path in folders} - {self._prefix}):
+            self._inherit(prefix)
+
+    def _inherit(self, prefix: str) -> None:
+        """If the folder was moved from there, take whatever was recorded there later than here."""
+        workspace, records = self._workspace, self._read_records(self._blobs, prefix)
+        newer = [name for name in records if records[name].recency > self.record(name).recency]
+        if not newer or holds_definitions(self._repository, workspace.head, prefix):
+            return
+        came = workspace.history.former_folders.get(prefix, set())
+        for name in (name for name in newer if shortened(workspace.remap.original(name)) in came):
+            self.records[name] = records[name]
+            self._unsaved.add(name.dataset)
+            for path in (Stems().path(name, role) for role in roles(name)):
+                self._adopted[self._prefix + path] = self._blobs.get(prefix + path)
+        self._blobs = {path: blob for path, blob in (self._blobs | self._adopted).items() if blob}
 
     def _read_records(self, blobs: dict[str, str], prefix: str) -> dict[Name, Record]:
         read = self._repository.read

@@ -24,6 +24,10 @@ class Record:
     reads: list[str] = field(default_factory=list)  # what those files name, to spare parsing them
     serial: int = 0  # counts changes, so that two copies of the branch can be merged
 
+    @property
+    def recency(self) -> tuple[int, int]:
+        return self.time, self.serial
+
     def as_json(self) -> dict[str, Any]:
         values = {name: getattr(self, name) for name in self.__slots__}
         return {"base": self.base} | {name: value for name, value in values.items() if value}
@@ -54,7 +58,7 @@ class Record:
         """Join two clones' records. Each base is checked against history before it is trusted."""
         if self == other:
             return self
-        older, newer = sorted((self, other), key=lambda record: (record.time, record.serial))
+        older, newer = sorted((self, other), key=lambda record: record.recency)
         seen = newer.seen
         for key, values in older.seen.items() if older.base == newer.base else ():
             seen = _added(seen, key, *values, *seen.get(key, []))

@@ -44,6 +44,7 @@ def test_a_mistyped_name_exits_2_and_says_so_in_json_too(site, command, message)
 
 def test_a_repository_with_no_definitions_yet_passes(site):
     site.git("reset", "--hard", "HEAD~")
+    site.commit({"../training/images/dataset.yml": "not: ours"})
     assert site.json(*REVIEW)["changes"] == site.json("fmt", "--check")["changed"] == []
 
 
@@ -54,8 +55,34 @@ def test_a_path_stands_for_what_it_holds(site, path):
     assert names(site.json("plan", path)["changes"]) == ["sales.v"]
 
 
+def test_the_path_of_a_datasets_settings_stands_for_those_alone(site):
+    site.edit("sales.v", "SELECT 2 AS a")
+    site.commit({"sales/dataset.yml": "location: US\ndescription: New"})
+    done = site.json("apply", "views/sales/dataset.yml", "--overwrite-drift", "--yes")["done"]
+    assert names(done) == ["sales"]
+
+
+def test_a_remap_rule_that_has_served_may_fall_out_of_use(site):
+    site.table("raw.t"), site.table("raw_test.t")
+    for query in "SELECT a FROM raw.t", "SELECT 2 AS a":
+        site.commit({"sales/v.sql": query})
+        site.run("apply", "--yes", "--remap", "sales=test", "--remap", "raw=raw_test")
+    assert site.query_of("test.v") == "SELECT 2 AS a"
+
+
+@pytest.mark.parametrize("config", ["exclude: raw, tmp", "Exclude: [raw, tmp]\ndataset: null"])
+def test_a_list_may_be_written_with_commas(site, config):
+    for dataset in "raw", "tmp", "new":
+        site.dataset(dataset)
+    (site.folder / "viewvault.yml").write_text(config)
+    assert names(site.json("export")["added"]) == ["new"]
+
+
 def test_a_sparse_checkout_is_not_taken_for_deletions(site):
+    site.commit({"docs/guide.md": "Not a definition"}, push=True)
     site = site.clone()
+    site.git("sparse-checkout", "set", "views/sales")
+    site.run("export")
     site.git("sparse-checkout", "set", "--no-cone", "/views/sales/w.sql")
     for command in REVIEW, ["export"], ["apply", "--yes", "--prune"]:
         assert "sparse checkout" in site.run(*command, code=2).stderr

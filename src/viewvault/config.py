@@ -1,5 +1,7 @@
 """The optional viewvault.yml, and the checking of any config."""
 
+import re
+from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -10,7 +12,8 @@ from viewvault import yamlfile
 from viewvault.errors import InputError
 
 Model = TypeVar("Model", bound=BaseModel)
-ONE_OR_MORE = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+NOTHING = None, "", "null", "~"  # YAML is read as text
+ONE_OR_MORE = BeforeValidator(lambda given: given.split(", ") if isinstance(given, str) else given)
 
 
 class Config(BaseModel):
@@ -24,8 +27,19 @@ class Config(BaseModel):
 
 
 def read_config(file: Path) -> Config:
-    document = {key.lower(): value for key, value in yamlfile.read(file).items() if value != ""}
-    return validated(document, Config, str(file))
+    return validated(settings_of(yamlfile.read(file), str(file)), Config, str(file))
+
+
+def settings_of(given: Mapping[str, Any], source: str, keep: str = "") -> dict[str, Any]:
+    """Spell each key one way, and leave out those that have no value, but for `keep`."""
+    settings: dict[str, Any] = {}
+    for written, value in given.items():
+        key = re.sub("[ -]", "_", str(written).strip().lower())
+        if key in settings:
+            raise InputError(f"{source}: {key!r} is given twice. Keep one.")
+        if value not in NOTHING or (key == keep and value is not None):
+            settings[key] = value
+    return settings
 
 
 def validated(document: dict[str, Any], model: type[Model], source: str) -> Model:

@@ -11,6 +11,7 @@ from viewvault.errors import InputError
 MAX_NESTING = 100
 MAX_VALUES = 250_000  # a table of 10,000 described columns has 90,000
 _A_VALUE = 100  # characters of text that count as one more
+_REMEDY = "Correct the YAML, and quote any value that starts with a symbol."
 
 
 class _Loader(yaml.CBaseLoader):
@@ -56,9 +57,14 @@ def load(content: bytes, path: str, *, secret: bool = False) -> dict[str, Any]:
         # Quoted, so that a tab or a no-break space shows.
         line = b"".join(content.splitlines()[number : number + 1])[:60].decode(errors="replace")
         cause = error.problem if secret else f"{error.problem}, in {line!r}"
-        raise InputError(f"{path}:{number + 1}: {cause}. Correct the YAML.") from None
-    except yaml.YAMLError:
-        raise InputError(f"{path}: it is not UTF-8 text. Save it as UTF-8.") from None
+        raise InputError(f"{path}:{number + 1}: {cause}. {_REMEDY}") from None
+    except yaml.reader.ReaderError as error:
+        place = f"{path}:{len(content[: error.position + 1].splitlines())}"
+        if "control" in error.reason and error.character:
+            cause = f"U+{error.character:04X} is a control character. Remove it"
+        else:
+            cause = "it is not UTF-8 text. Save it as UTF-8"
+        raise InputError(f"{place}: {cause}.") from None
     if document and not isinstance(document, dict):
         raise InputError(f"{path}: it is not a mapping. Write one `key: value` on each line.")
     return document or {}

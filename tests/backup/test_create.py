@@ -247,6 +247,8 @@ def test_snapshots_stay_under_their_quota(estate):
         ("restore sales.recent --as-of 2020-01-01 --to back", 2, "no rows of its own"),
         ("restore sales.orders --as-of 2020-01-01 --to back", 1, "Invalid snapshot time"),
         ("restore sales.orders --as-of 2020-01-01 --to a/b", 2, "give DATASET"),
+        (f"create sales other --dataset sales --to {FILES}", 1, "other: nothing matches it"),
+        (f"prune {FILES}/typo --yes", 2, "no backup in"),
         ("list copy:kept/latest", 2, "not a backup's name"),
     ],
 )

@@ -10,7 +10,7 @@ import pytest
 
 from tests.emulators.cloud import PROJECT, column
 from viewvault import Dataset
-from viewvault.errors import RefusedError
+from viewvault.errors import InputError, RefusedError
 from viewvault.ingest.documents import merge
 from viewvault.services.tables import Table
 
@@ -42,6 +42,32 @@ def test_the_largest_version_stays_and_so_does_whatever_has_no_id(cloud, sharded
     assert in_order(table.documents()) == in_order([*kept, {"n": 1}, {"n": 1}])
     assert not table.merge_shards().changed
     assert cloud.tables("d") == ["t"]
+
+
+def test_versions_in_text_go_by_what_they_mean(cloud):
+    newer_and_older = [
+        ("2026-09-13T10:00:00.500Z", "2026-09-13T10:00:00Z"),
+        ("2026-10-25T02:10:00+01:00", "2026-10-25T02:30:00+02:00"),
+        ("2026-09-13T10:00:01.123456789Z", "2026-09-13T10:00:00.5Z"),
+        ("10", "9"),
+        ("2.5", "2"),
+        ("000a", "0009"),
+    ]
+    table = table_for(**BY_ID)
+    table.extend(version(i, text) for i, pair in enumerate(newer_and_older) for text in pair)
+    table.merge_shards()
+    kept = {document["id"]: document["etl"]["v"] for document in table.documents()}
+    assert kept == {i: newer for i, (newer, _) in enumerate(newer_and_older)}
+
+
+@pytest.mark.parametrize("id_", [{"field": "id", "version": "etl.V"}, {"field": "ID"}])
+def test_a_path_that_no_document_has_held_stops_a_merge(cloud, id_):
+    table = table_for(sharded=False, id=id_)
+    assert not table.merge_shards().changed
+    table.extend([version(1, 2), version(1, 1)])
+    with pytest.raises(InputError, match="has held"):
+        table.merge_shards()
+    assert len(list(table.documents())) == 2
 
 
 def test_an_id_of_two_fields_over_several_jobs(cloud, monkeypatch):

@@ -227,6 +227,15 @@ def test_partition_cluster_aliases_and_declared_types(cloud):
         table_for(partition={"field": "seen"})
 
 
+def test_a_date_written_as_a_number_is_not_taken_for_seconds(cloud, tmp_path):
+    table = table_for(partition={"field": "at"})
+    table.extend({"at": at} for at in (20261231, 20261231143000, 1798675200))
+    times = sorted(f"{document['at']:%F %R}" for document in table.documents())
+    assert times == ["2026-12-31 00:00", "2026-12-31 00:00", "2026-12-31 14:30"]
+    with (tmp_path / "a.jsonl").open("w+") as file, pytest.raises(InputError, match="parse a file"):
+        table.extend(file)
+
+
 def test_nothing_expires_by_the_datasets_defaults(cloud):
     defaults = {"defaultTableExpirationMs": "9000000", "defaultPartitionExpirationMs": "9000000"}
     cloud.table("d.t").ensure_dataset(defaults)

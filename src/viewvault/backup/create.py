@@ -91,9 +91,11 @@ def _unlisted(inventory: Inventory, selection: Selection) -> dict[str, str]:
     found = {Name(dataset) for dataset in inventory.locations}
     found.update(Name(d, id_) for (d, _), ids in inventory.listings.items() for id_ in ids)
     for glob in selection.names:
-        is_found = any(matches(name, (glob,)) for name in found)
-        if selection.reaches(glob.partition(".")[0]) and not is_found:
-            gaps[glob] = "nothing matches it, or you may not list it. Check the name."
+        if not any(matches(name, (glob,)) for name in found):
+            gaps[glob] = (
+                "nothing matches it, or you may not list it. Check the name, and that `dataset` "
+                "and `exclude` let it through."
+            )
     return gaps
 
 

@@ -61,6 +61,8 @@ def read_runs(store: Store) -> list[Run]:
 
 def plan_pruning(store: Store, policy: Policy, now: datetime) -> Pruning:
     runs, plan = read_runs(store), Pruning()
+    if not runs:
+        raise InputError(f"There is no backup in {store.address}. Check the address.")
     if unreadable := next((run.unreadable for run in runs if run.unreadable), None):
         raise RefusedError(f"Nothing was pruned, as one backup's files are not known. {unreadable}")
     manifests = {run.id: run.manifest for run in reversed(runs) if run.manifest}

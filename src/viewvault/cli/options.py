@@ -3,7 +3,7 @@
 import functools
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -53,8 +53,11 @@ class Settings:
             from viewvault.definitions.files.paths import read_path
 
             inside = Path(os.path.relpath(Path(name).resolve(), self.directory.resolve()))
-            found = read_path(inside.as_posix()) or read_path(f"{inside.as_posix()}/dataset.yml")
-            return str(found[0]) if found else "*" if inside == Path() else name
+            if found := read_path(inside.as_posix()):
+                return f"{found[0].dataset}.{found[0].id}"
+            if found := read_path(f"{inside.as_posix()}/dataset.yml"):
+                return found[0].dataset
+            return "*" if inside == Path() else name
         return re.sub(
             rf"^{re.escape(self.given_project or '')}[.:](?=.+\.)", "", name.replace("`", "")
         )
@@ -62,7 +65,7 @@ class Settings:
 
 class _Globs(click.types.StringParamType):
     def split_envvar_value(self, rv: str) -> list[str]:
-        return [glob.strip() for glob in re.split("[,\n]", rv) if glob.strip()]
+        return [rv]  # not at spaces, which a name may hold
 
 
 def _option(name: str, *more: str, **attributes: Any) -> Callable[[Command], Command]:
@@ -98,8 +101,8 @@ def shared_options(command: Command) -> Command:
         settings = Settings(
             project or config.get("project") or os.environ.get("GOOGLE_CLOUD_PROJECT"),
             directory or home / config.get("dir", "views"),
-            dataset or tuple(config.get("dataset", ())),
-            exclude or tuple(config.get("exclude", ())),
+            _split(dataset or config.get("dataset", ())),
+            _split(exclude or config.get("exclude", ())),
             config.get("iam", False) if iam is None else iam,
             json,
         )
@@ -109,6 +112,11 @@ def shared_options(command: Command) -> Command:
     for option in reversed(_SHARED):
         decorated = option(decorated)
     return decorated
+
+
+def _split(given: Iterable[str]) -> tuple[str, ...]:
+    """No name holds a comma or a line end."""
+    return tuple(filter(None, (g.strip() for text in given for g in re.split("[,\n]", text))))
 
 
 def _configuration() -> tuple[Path, dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping
 from datetime import UTC, date, datetime
 from typing import Any
@@ -12,6 +13,7 @@ EXACT_IN_A_FLOAT = 2**53 - 1
 MAX_NESTING = 400  # BigQuery's JSON type allows 500, and Python's stack little more
 TOO_DEEP = f"it is nested more than {MAX_NESTING} levels deep"
 _MILLISECONDS_FROM = 10**10  # as seconds, that would be the year 2286
+_COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{6})?")
 _AS_THEY_ARE = frozenset({str, int, bool, type(None)})
 
 
@@ -46,6 +48,9 @@ def finite(number: str | float) -> float:
 def as_time(value: Any) -> datetime | None:
     """Read ISO 8601, or seconds or milliseconds since 1970. It is in UTC unless it says."""
     try:
+        # As seconds, 20261231 would be in 1970, and its partition would expire at once.
+        if type(value) is int and _COMPACT_DATE.fullmatch(digits := str(value)):
+            value = f"{digits[:8]}T{digits[8:] or '00'}"
         if type(value) in (int, float):
             in_a_second = 1000 if abs(value) >= _MILLISECONDS_FROM else 1
             return datetime.fromtimestamp(value / in_a_second, UTC)

@@ -7,8 +7,10 @@ its work, and no shard goes in twice.
 
 from dataclasses import dataclass
 
+from viewvault.errors import InputError
 from viewvault.ingest.documents.layout import Layout
-from viewvault.ingest.documents.settings import TableSettings
+from viewvault.ingest.documents.paths import key_of
+from viewvault.ingest.documents.settings import Id, TableSettings
 from viewvault.ingest.documents.shards import shards_in, shards_of, widen
 from viewvault.ingest.documents.statement import merge_statement
 from viewvault.ingest.loader import Loader
@@ -39,6 +41,8 @@ def merge(loader: Loader, settings: TableSettings) -> Merged:
         shards = shards_of(table)
         loader.resource = table.get()  # last, so that it has every shard's columns
         batch, layout = shards[:_SHARDS_A_JOB], Layout(loader.fields)
+        if settings.id and (shards or int(loader.resource["numRows"])):
+            _check_paths(table, layout, settings.id)
         sql = merge_statement(table, batch, layout, settings.id)
         if not (sql and (must_run or waiting.intersection(shards))):
             rows = int(loader.resource["numRows"])
@@ -49,6 +53,16 @@ def merge(loader: Loader, settings: TableSettings) -> Merged:
             has_grown = Layout(table.get()["schema"]["fields"]).size > layout.size
             if not has_grown or (failures := failures + 1) == _TRIES:
                 raise
+
+
+def _check_paths(table: Table, layout: Layout, id_: Id) -> None:
+    """With a mistyped version, the rows that a merge deletes could be the newest."""
+    for path in filter(None, [*id_.field, id_.version]):
+        if key_of(path) not in layout.keys:
+            raise InputError(
+                f"No document in {table} has held {'.'.join(path)!r}, so nothing was merged. "
+                "Correct `id` in the config."
+            )
 
 
 def _run(loader: Loader, round_: str, batch: list[Table], layout: Layout, sql: str) -> str:

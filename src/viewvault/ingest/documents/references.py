@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from viewvault import yamlfile
+from viewvault.config import NOTHING
 from viewvault.errors import InputError
 
 _MAX_CHAIN = 20
 _MAX_FOLLOWED = 100  # in all, as each may lead to several more
-_NOTHING = None, "", "null", "~"  # YAML is read as text
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Source:
         own = {
             key: self._expanded(item, (*path, key), chain)
             for key, item in value.items()
-            if key != "$ref" and item not in _NOTHING
+            if key != "$ref" and item not in NOTHING
         }
         if "$ref" not in value:
             return own

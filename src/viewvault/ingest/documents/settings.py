@@ -16,7 +16,7 @@ from pydantic import (
     StringConstraints,
 )
 
-from viewvault.config import ONE_OR_MORE
+from viewvault.config import ONE_OR_MORE, settings_of
 from viewvault.ingest.documents.paths import KeyPath
 from viewvault.ingest.documents.references import Source
 from viewvault.names import PROJECT_ID
@@ -159,4 +159,4 @@ def read_given(config: Given) -> tuple[str, dict[str, Any]]:
         source = Source("config", Path(), config)
     else:
         source = Source.of_file(Path(config))
-    return source.name, {str(key).lower(): value for key, value in dict(source.resolved()).items()}
+    return source.name, settings_of(dict(source.resolved()), source.name)

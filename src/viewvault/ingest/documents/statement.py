@@ -51,7 +51,14 @@ def _newest_first(layout: Layout, version: KeyPath | None) -> str:
     columns = {type_: _sql(column) for (type_, repeated), column in kinds.items() if not repeated}
     numbers = [f"CAST({columns[type_]} AS FLOAT64)" for type_ in _NUMBERS if type_ in columns]
     order = [f"COALESCE({', '.join(numbers)})"] if numbers[1:] else []
-    order += [columns[type_] for type_ in (*_NUMBERS, "TIMESTAMP", "STRING") if type_ in columns]
+    order += [columns[type_] for type_ in _NUMBERS if type_ in columns]
+    times = [columns["TIMESTAMP"]] if "TIMESTAMP" in columns else []
+    if text := columns.get("STRING"):
+        # A cast takes no more than microseconds.
+        times.append(rf"SAFE_CAST(REGEXP_REPLACE({text}, r'(\.\d{{6}})\d+', r'\1') AS TIMESTAMP)")
+    order += [f"COALESCE({', '.join(times)})"] if times else []
+    # By the length of its first word, "10" outranks "9".
+    order += [rf"LENGTH(REGEXP_EXTRACT({text}, r'^\w*'))", text] if text else []
     order += map(_sql, layout.keys.get(Special.PUSHED_AT, {}).values())
     return ", ".join(f"{value} DESC" for value in [*order, "TO_JSON_STRING(_t)"])
 

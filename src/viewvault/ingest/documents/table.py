@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
+from io import IOBase
 from typing import Any
 
 from viewvault.config import validated
@@ -86,8 +87,10 @@ class DocumentTable:
 
     def extend(self, documents: Iterable[Any]) -> int:
         """Load all of the documents or none, in one job. Return how many there were."""
-        if isinstance(documents, dict | str | bytes):
-            raise InputError("extend() takes a list of documents. Use add() for one.")
+        if isinstance(documents, dict | str | bytes | IOBase):
+            raise InputError(
+                "extend() takes a list of documents. Use add() for one, and parse a file first."
+            )
         return self.extend_parsed(_copies(documents))
 
     def extend_parsed(self, documents: Iterable[Any]) -> int:

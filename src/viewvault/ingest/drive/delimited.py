@@ -14,7 +14,8 @@ Row = tuple[int, list[str]]  # with the line that it starts on
 _DELIMITERS = ",;\t|"
 _HEAD_LINES, _HEAD_CHARACTERS = 120, 10_000
 _VALUE = re.compile(r"[+-]?\d[\d.,:/ -]*")
-_TOTAL = re.compile(r"(?i)\s*(grand |sub)?(totals?|sum)\s*:?\s*")
+_TOTAL = re.compile(r"(?i)\s*(grand |sub)?(totals?|sum)( \(.*\))?\s*:?\s*")
+_NOTES_UNDER_A_TOTAL = 10
 
 
 class Delimited:
@@ -38,10 +39,18 @@ class Delimited:
         """Each row has one cell for each of `names`."""
         header, width = self._header, len(self._header)
         unnamed = [index for index, name in enumerate(header) if not name.strip()]
+        first_lines: dict[bool, int] = {}  # of a row with spare cells, and of one without
         for line, cells in self._without_footer():
             if width > 1 and cells[0].lstrip("\ufeff") == header[0] and cells[1:] == header[1:]:
                 continue  # files joined end to end
             yield line, self._fit(line, cells) if unnamed or len(cells) != width else cells
+            first_lines.setdefault(len(cells) > width, line)
+        if len(first_lines) > 1:
+            raise BadLine(
+                first_lines[True],
+                f"it has more cells than the header and line {first_lines[False]}, so its values "
+                f"may have shifted. Quote those that hold {self.delimiter!r}, or end it sooner.",
+            )
 
     def _fit(self, line: int, cells: list[str]) -> list[str]:
         named = [index for index, name in enumerate(self._header) if name.strip()]
@@ -64,19 +73,22 @@ class Delimited:
 
     def _without_footer(self) -> Iterator[Row]:
         footer, held = self._feed.footer_rows, deque[Row]()
+        last = deque[Row](maxlen=_NOTES_UNDER_A_TOTAL + 1)
         for row in self._rows:
             held.append(row)
-            if len(held) > (1 if footer is None else footer):
-                yield held.popleft()
-        if footer is None and held:
-            line, cells = held[0]
-            if _TOTAL.fullmatch(label := _filled(cells)[0]):
+            if len(held) > (footer or 0):
+                last.append(kept := held.popleft())
+                yield kept
+        for count, (line, cells) in enumerate(reversed(last) if footer != 0 else (), 1):
+            label, *others = _filled(cells)
+            if _TOTAL.fullmatch(label):
                 raise BadLine(
                     line,
-                    f"the last row, {label!r}, may be a sum of the others. "
-                    "Set `footer_rows` to 1 to leave it out, or to 0 to load it.",
+                    f"the row {label!r} may be a sum of the others. Set `footer_rows` to "
+                    f"{count + (footer or 0)} to leave it out, or to 0 to load it.",
                 )
-            yield line, cells
+            if others or len(cells) == len(self._header) == 1:  # not a note
+                break
 
     def _parse(self, lines: Iterable[str], first: int) -> Iterator[Row]:
         csv.field_size_limit(max(MAX_ROW, csv.field_size_limit()))

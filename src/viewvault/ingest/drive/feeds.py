@@ -4,6 +4,7 @@ import io
 import os
 import re
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, available_timezones
@@ -11,7 +12,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from viewvault import yamlfile
-from viewvault.config import ONE_OR_MORE, validated
+from viewvault.config import ONE_OR_MORE, settings_of, validated
 from viewvault.errors import InputError
 from viewvault.names import PROJECT_ID
 from viewvault.services.drive import folder_id
@@ -64,6 +65,22 @@ class Feed(BaseModel):
         if not (match := _TABLE.fullmatch(text.strip().replace("`", ""))):
             raise ValueError("write DATASET.TABLE or PROJECT.DATASET.TABLE")
         return ".".join(filter(None, match.groups()))
+
+    @field_validator("file_name")
+    @classmethod
+    def _stem(cls, text: str) -> str:
+        if re.search(r"(?i)yyyy|\.(csv|tsv|txt|jsonl?|ndjson)$", text):
+            raise ValueError(
+                "give only what comes before the date: orders, for orders_20260912.csv"
+            )
+        return text
+
+    @field_validator("null_values", mode="before")
+    @classmethod
+    def _nulls(cls, given: object) -> object:
+        if given == "":  # as YAML reads #N/A
+            raise ValueError('it is empty. Put its texts in quotes, as in ["#N/A"], or remove it')
+        return given
 
     @field_validator("folder")
     @classmethod
@@ -126,16 +143,17 @@ class Feed(BaseModel):
 def read_feeds(source: Source) -> list[Feed]:
     """Settings beside `feeds` hold for each feed that does not give its own."""
     if isinstance(source, Mapping):
-        where, home, shared = "The config", Path(), _settings(source)
+        where, home, given = "The config", Path(), source
     else:
-        where, home = str(source), Path(source).parent
-        shared = _settings(yamlfile.read(Path(source)))
+        where, home, given = str(source), Path(source).parent, yamlfile.read(Path(source))
+    settings_in = partial(settings_of, source=where, keep="null_values")
+    shared = settings_in(given)
     listed = shared.pop("feeds", [{}])
     if not (listed and isinstance(listed, list) and all(isinstance(f, Mapping) for f in listed)):
         raise InputError(f"{where}: `feeds` is not a list of feeds. Start each with `- `.")
     feeds: dict[str, Feed] = {}
     for number, own in enumerate(listed, 1):
-        settings = shared | _settings(own)
+        settings = shared | settings_in(own)
         for key in settings.keys() & {"drive_credentials", "bigquery_credentials"}:
             settings[key] = home / os.path.expanduser(os.path.expandvars(str(settings[key])))  # noqa: PTH111
         feed = validated(settings, Feed, f"{where}: feed {number}" if own else where)
@@ -145,11 +163,3 @@ def read_feeds(source: Source) -> list[Feed]:
                 "Give each a table."
             )
     return list(feeds.values())
-
-
-def _settings(given: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        re.sub("[ -]", "_", key.strip().lower()): value
-        for key, value in given.items()
-        if value not in ("", None, "null", "~")
-    }

@@ -56,7 +56,8 @@ class NumberReader:
             )
         if re.match(r"[+-]?0\d", text):
             raise ValueError("would lose its zeros as a number. Make the column a STRING")
-        if self._kind == "INTEGER" and re.search(r"\d[eE]\+", text):
+        rounded = r"\d[eE]\+" if self._kind == "INTEGER" else r"\dE\+\d\d"
+        if self._kind != "FLOAT" and re.search(rounded, text):
             raise ValueError("may have been rounded by a spreadsheet. Save it with all its digits")
         if self._plain and not self._point:
             if "," not in text and "." in readings:

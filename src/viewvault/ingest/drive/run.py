@@ -183,5 +183,5 @@ def _day(given: date | str) -> date:
     if isinstance(given, date):
         return date(given.year, given.month, given.day)  # a datetime is a date too
     with suppress(ValueError):
-        return read_day(given.strip(), "%Y-%m-%d")
+        return read_day(str(given).strip(), "%Y-%m-%d")
     raise InputError(f"{given!r} is not a date. Put the year first, as in 20260912.")

@@ -11,6 +11,15 @@ import pytest
 from tests.site import git
 
 ROOT = Path(__file__).parent.parent
+# Each call waits for the other, so a lock that all tables share breaks the barrier.
+TWO_TABLES_AT_ONCE = """
+import threading, types
+from viewvault.services.tables import Table
+from viewvault.threads import all_or_error
+both = threading.Barrier(2, timeout=10)
+bigquery = types.SimpleNamespace(call=lambda *_: {"arrived": both.wait()})
+all_or_error(lambda name: Table(bigquery, "d", name, "US").has_row_policies, "ab", "Asking")
+"""
 
 
 def uv(*args):
@@ -54,3 +63,4 @@ def test_an_installation_exports_and_restores(site, tmp_path, python, source):
     run("restore", "--yes")
     assert site.query_of("d.v") == "select 1 as a, 2 as b"
     run("catalog", "--output", "catalog.html", "--output", "catalog.xlsx")
+    subprocess.run([venv / "bin/python", "-c", TWO_TABLES_AT_ONCE], check=True)

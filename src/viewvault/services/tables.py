@@ -1,7 +1,6 @@
 """One BigQuery table, and the jobs that move rows in and out of it."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import IO, Self
 
 from viewvault.plain import Json, digest
@@ -18,6 +17,8 @@ class Table:
     dataset: str  # may be `project.dataset`
     id: str
     location: str
+    # Not a cached_property: on Python 3.11 that would make all tables wait on one lock.
+    _policies: Json = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __str__(self) -> str:
         return f"{self.dataset}.{self.id}"
@@ -66,10 +67,12 @@ class Table:
         dataset = self.bigquery.call("datasets.get", self.dataset)
         return int(dataset.get("defaultPartitionExpirationMs", 0))
 
-    @cached_property
+    @property
     def has_row_policies(self) -> bool:
-        reply = self.bigquery.call("rowAccessPolicies.list", self.dataset, self.id)
-        return bool(reply.get("rowAccessPolicies"))
+        if not self._policies:
+            reply = self.bigquery.call("rowAccessPolicies.list", self.dataset, self.id)
+            self._policies["found"] = reply.get("rowAccessPolicies")
+        return bool(self._policies["found"])
 
     def stop_expiry(self, resource: Json) -> Json:
         """Take away what the dataset's defaults or the source gave it."""

@@ -35,6 +35,7 @@ def read_day(text: str, format_: str | None = None) -> date:
     raise ValueError(f'{cause}. Put the year first, or set `date_format`, as in "%d/%m/%Y"')
 
 
+@lru_cache(4096)
 def read_date(text: str, format_: str | None) -> str:
     moment = _moment(text, format_)
     if moment.time() != time.min:

@@ -38,12 +38,13 @@ class Delimited:
     def __iter__(self) -> Iterator[Row]:
         """Each row has one cell for each of `names`."""
         header, width = self._header, len(self._header)
-        unnamed = [index for index, name in enumerate(header) if not name.strip()]
+        named = [index for index, name in enumerate(header) if name.strip()]
         first_lines: dict[bool, int] = {}  # of a row with spare cells, and of one without
         for line, cells in self._without_footer():
             if width > 1 and cells[0].lstrip("\ufeff") == header[0] and cells[1:] == header[1:]:
                 continue  # files joined end to end
-            yield line, self._fit(line, cells) if unnamed or len(cells) != width else cells
+            fits = len(cells) == width == len(named)
+            yield line, cells if fits else self._fit(line, cells, named)
             first_lines.setdefault(len(cells) > width, line)
         if len(first_lines) > 1:
             raise BadLine(
@@ -52,8 +53,7 @@ class Delimited:
                 f"may have shifted. Quote those that hold {self.delimiter!r}, or end it sooner.",
             )
 
-    def _fit(self, line: int, cells: list[str]) -> list[str]:
-        named = [index for index, name in enumerate(self._header) if name.strip()]
+    def _fit(self, line: int, cells: list[str], named: list[int]) -> list[str]:
         if len(cells) <= named[-1] and not self._feed.allow_jagged_rows:
             raise BadLine(
                 line,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from typing import IO, Literal
 
-from viewvault.errors import InputError, RefusedError, ViewvaultError
+from viewvault.errors import InputError, RefusedError, ViewvaultError, distinct
 from viewvault.ingest.drive.columns import Columns
 from viewvault.ingest.drive.dates import read_day
 from viewvault.ingest.drive.days import Days, Loaded, stamp_of, version_of
@@ -39,7 +39,7 @@ class LoadError(ViewvaultError):
     """Some days failed. `outcomes` holds those and the others."""
 
     def __init__(self, outcomes: list[Outcome]) -> None:
-        super().__init__("\n".join(dict.fromkeys(str(o.error) for o in outcomes if o.error)))
+        super().__init__("\n".join(map(str, distinct(o.error for o in outcomes if o.error))))
         self.outcomes = outcomes
 
 

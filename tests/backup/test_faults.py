@@ -16,6 +16,10 @@ class Killed(BaseException):
     """Passes every handler, as a signal would."""
 
 
+def pool_threads():
+    return {one for one in threading.enumerate() if one.name.startswith("ThreadPoolExecutor")}
+
+
 @pytest.fixture
 def killed(estate, monkeypatch):
     """Run a command that dies after so many writes: no later request, nor clean-up, gets out."""
@@ -34,7 +38,7 @@ def killed(estate, monkeypatch):
                 left[0] -= request.method != "GET"
                 return send(adapter, request, **options)
 
-        others = set(threading.enumerate())
+        others = pool_threads()
         with monkeypatch.context() as patch:
             patch.setattr(HTTPAdapter, "send", dying)
             try:
@@ -42,9 +46,8 @@ def killed(estate, monkeypatch):
             except Killed:
                 return True
             finally:
-                for thread in set(threading.enumerate()) - others:
-                    if thread.name.startswith("ThreadPoolExecutor"):
-                        thread.join()
+                while pool_threads() - others:  # one may still be starting another
+                    time.sleep(0.001)
         return False
 
     return run
